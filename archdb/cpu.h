@@ -1,0 +1,16 @@
+/* A CPU core, as the cost model sees it.  Zero marks a figure that is unknown. */
+#ifndef TENSOROPT_CPU_H
+#define TENSOROPT_CPU_H
+
+struct cpu {
+    const char *name;
+    int vector_registers, vector_register_bits, datapath_bits;
+    int fma_pipes, fma_latency_cycles;
+    int vector_loads_per_cycle, vector_stores_per_cycle;
+    int scalar_loads_per_cycle, scalar_stores_per_cycle;
+    int l1d_kib, l1d_ways, l2_kib, l3_mib, cache_line_bytes;
+    /* Cycles for one unit of each `enum resource`, when fitted to measurements. */
+    double weights[8];
+};
+
+#endif

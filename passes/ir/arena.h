@@ -1,0 +1,52 @@
+/* Memory that lives as long as one function is being compiled, and lists in it. */
+#ifndef TENSOROPT_ARENA_H
+#define TENSOROPT_ARENA_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct arena {
+    struct arena_chunk *chunks;
+    int symbols_made;
+    bool overflowed; /* a polynomial outgrew its limits: what was built since is void */
+};
+
+void *arena_alloc(struct arena *arena, size_t bytes); /* zeroed, never null */
+void *arena_copy(struct arena *arena, const void *data, size_t bytes);
+char *arena_format(struct arena *arena, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+void arena_free(struct arena *arena);
+
+#define NEW(arena, type) ((type *)arena_alloc(arena, sizeof(type)))
+#define NEW_ARRAY(arena, type, count) ((type *)arena_alloc(arena, sizeof(type) * (size_t)(count)))
+#define CLONE(arena, type, pointer) ((type *)arena_copy(arena, pointer, sizeof(type)))
+#define COUNT_OF(array) ((int)(sizeof(array) / sizeof *(array)))
+
+/* The body of a list: `struct names LIST(const char *);`.  Zero is the empty list.
+   Copies of a list share its items, so only one of them may be pushed to. */
+#define LIST(type)                                                                                 \
+    {                                                                                              \
+        __typeof__(type) *at;                                                                      \
+        int count, capacity;                                                                       \
+    }
+
+void *list_make_room(struct arena *arena, void *items, int count, int *capacity, size_t item_bytes);
+
+#define PUSH(arena, list, item)                                                                    \
+    do {                                                                                           \
+        __typeof__(*(list).at) pushed_ = (item);                                                   \
+        (list).at = (__typeof__((list).at))list_make_room(arena, (list).at, (list).count,          \
+                                                          &(list).capacity, sizeof pushed_);       \
+        (list).at[(list).count++] = pushed_;                                                       \
+    } while (0)
+
+/* Declares `item` as a pointer to each element in turn. */
+#define FOR_EACH(item, list)                                                                       \
+    for (__typeof__((list).at) item = (list).at; item && item < (list).at + (list).count; item++)
+
+struct strings LIST(const char *);
+
+char *strings_join(struct arena *arena, struct strings parts, const char *separator);
+
+#endif

@@ -1,0 +1,68 @@
+/* A region: a run of neighbouring loop nests, as statements over tensors. */
+#ifndef TENSOROPT_REGION_H
+#define TENSOROPT_REGION_H
+
+#include "passes/ir/expr.h"
+#include "passes/ir/site.h"
+
+/* for (counter = max(lower); counter < min(upper); counter++).  Loops that step or count down
+   are normalised to this.  Bounds hold invariants and outer counters. */
+struct loop {
+    struct symbol *counter;
+    struct polys lower, upper;
+    struct place place;
+    bool may_reassociate; /* by an OpenMP clause or the language's rule for this loop */
+};
+
+/* if (every condition >= 0 && predicate) write = value;
+   Statements that share a loop share the pointer to it, and are neighbours in the region. */
+struct statement {
+    int nest; /* which of the region's top-level pieces it comes from */
+    int depth;
+    const struct loop *loop[MAX_DEPTH]; /* outermost first */
+    struct polys conditions;            /* linear in each counter; coefficients may be symbolic */
+    const struct expr *predicate;       /* a SCALAR_BOOL on data or invariants, or null */
+    const struct access *write;
+    const struct expr *value;
+    struct place place;
+};
+
+struct statements LIST(const struct statement *);
+struct tensors LIST(struct tensor *);
+
+/* A refusal is a value: a place, a cause in the user's own names, and a remedy or null. */
+struct refusal {
+    struct place place;
+    const char *cause, *remedy;
+};
+
+struct region {
+    const char *function; /* as the user knows it */
+    struct place place;
+    bool is_fortran;
+    struct permissions permissions;
+    struct statements statements; /* in source order */
+    struct tensors tensors;
+    struct symbols parameters; /* the arguments and invariant loads that polynomials hold */
+    int nest_count;
+    /* Each is >= 0 once the guard has passed.  They hold no counters. */
+    struct polys known;
+    const struct assumptions *assumptions; /* all that the guard tests: passes/ir/assumptions.h */
+    struct site site;
+    const struct region_origin *origin; /* what passes/raise needs to raise a part again */
+};
+
+struct regions LIST(struct region *);
+
+/* The reads of the predicate and the value, each once. */
+struct accesses statement_reads(struct arena *arena, const struct statement *statement);
+/* The loop bounds and the conditions together; each is >= 0. */
+struct polys statement_domain(struct arena *arena, const struct statement *statement);
+int statements_common_depth(const struct statement *a, const struct statement *b);
+/* In the conditions and expressions; the loops are left as they are. */
+struct statement *statement_substitute(const struct statement *statement,
+                                       const struct symbol *symbol, const struct poly *value);
+/* The loops as readable C. */
+char *statements_text(struct arena *arena, struct statements statements);
+
+#endif
