@@ -1,0 +1,75 @@
+# `make` leaves $(BUILD)/tensoropt.so and $(BUILD)/tensoropt.
+# For another GCC: make CC=gcc-11 CXX=g++-11 BUILD=build-11
+
+VERSION := 0.1.0
+BUILD ?= build
+CFLAGS ?= -O2 -g
+CXXFLAGS ?= -O1 -g1
+ifeq ($(origin CC),default)
+CC := gcc
+endif
+
+GCC_PLUGIN_DIR := $(shell $(CC) -print-file-name=plugin 2>/dev/null)
+WARNINGS := -Wall -Wextra -Werror
+COMMON_FLAGS := -I. -D_GNU_SOURCE -DTENSOROPT_VERSION='"$(VERSION)"' $(CPPFLAGS)
+C_FLAGS := -std=gnu11 $(COMMON_FLAGS)
+CXX_FLAGS := -std=gnu++14 -fno-rtti -fno-exceptions -isystem $(GCC_PLUGIN_DIR)/include $(COMMON_FLAGS)
+CODE_FLAGS := $(WARNINGS) -fPIC -fvisibility=hidden -ffunction-sections -fdata-sections -MMD -MP
+LINK_FLAGS := -Wl,--gc-sections,--as-needed,--warn-unresolved-symbols $(LDFLAGS)
+LIBRARIES := -lisl -lgmp -ljansson -lm
+COMMAND_LIBRARIES := -lelf -lgsl -lgslcblas $(LIBRARIES)
+
+objects = $(patsubst %,$(BUILD)/objects/%.o,$(basename $(1)))
+LIBRARY_SOURCES := $(wildcard passes/*.c passes/*/*.c archdb/*.c)
+PLUGIN_SOURCES := $(wildcard plugin/*.cc)
+COMMAND_SOURCES := $(wildcard cli/*.c)
+UNIT_SOURCES := $(wildcard testsuite/unit/*.c)
+UNIT_SUPPORT_SOURCES := $(wildcard testsuite/unit/support/*.c)
+C_SOURCES := $(LIBRARY_SOURCES) $(COMMAND_SOURCES) $(UNIT_SOURCES) $(UNIT_SUPPORT_SOURCES)
+UNIT_TESTS := $(UNIT_SOURCES:testsuite/%.c=$(BUILD)/%)
+LIBRARY := $(BUILD)/libpasses.a
+PLUGIN := $(BUILD)/tensoropt.so
+COMMAND := $(BUILD)/tensoropt
+
+.PHONY: all unit clean
+.DELETE_ON_ERROR:
+.SECONDARY:
+
+all: $(if $(PLUGIN_SOURCES),$(PLUGIN)) $(if $(wildcard cli/main.c),$(COMMAND)) $(LIBRARY)
+
+$(BUILD)/objects/%.o: %.c
+	@mkdir -p $(@D)
+	$(CC) $(C_FLAGS) $(CODE_FLAGS) $(CFLAGS) -c $< -o $@
+
+$(BUILD)/objects/%.o: %.cc
+	@mkdir -p $(@D)
+	$(CXX) $(CXX_FLAGS) $(CODE_FLAGS) $(CXXFLAGS) -c $< -o $@
+
+# The preprocessor does not see what EMBED includes.
+$(foreach source,$(shell grep -l '^EMBED' $(C_SOURCES) /dev/null),\
+    $(eval $(call objects,$(source)): $(shell sed -n 's/^EMBED[^"]*"\(.*\)".*/\1/p' $(source))))
+
+$(LIBRARY): $(call objects,$(LIBRARY_SOURCES))
+	@mkdir -p $(@D)
+	@rm -f $@
+	@$(AR) qcsT $@ $^
+
+$(PLUGIN): $(call objects,$(PLUGIN_SOURCES)) $(LIBRARY)
+	$(CXX) -shared -Wl,-Bsymbolic $(LINK_FLAGS) $^ $(LIBRARIES) -o $@
+
+$(COMMAND): $(call objects,$(COMMAND_SOURCES)) $(LIBRARY)
+	$(CC) $(CFLAGS) $(LINK_FLAGS) $^ $(COMMAND_LIBRARIES) -o $@
+
+$(BUILD)/unit/%: $(BUILD)/objects/testsuite/unit/%.o $(call objects,$(UNIT_SUPPORT_SOURCES)) $(LIBRARY)
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(LINK_FLAGS) $^ $(COMMAND_LIBRARIES) -o $@
+
+# Each test runs from the top of the tree, and passes by exiting with 0.
+unit: $(UNIT_TESTS)
+	@for test in $^; do $$test || { echo "FAIL: $$test"; exit 1; }; done
+
+clean:
+	rm -rf $(BUILD)
+
+-include $(wildcard testsuite/*.mk testsuite/*/*.mk)
+-include $(patsubst %.o,%.d,$(call objects,$(C_SOURCES) $(PLUGIN_SOURCES)))
