@@ -1,0 +1,61 @@
+/* One record for each region or refused loop.  Notes, JSON, text and HTML are all made from
+   these; docs/report.schema.json describes their fields. */
+#ifndef TENSOROPT_RECORD_H
+#define TENSOROPT_RECORD_H
+
+#include "passes/ir/kernel.h"
+#include "passes/plan/plan.h"
+
+#define REPORT_SECTION ".tensoropt"
+
+struct kernels LIST(const struct kernel *);
+
+/* What became of a region, or of a loop that is in none. */
+struct finding {
+    const char *function;            /* as the user knows it */
+    const struct region *region;     /* null for a refused loop or a declared cost */
+    const struct plan *plan;         /* for the widest target, or null */
+    const struct estimate *estimate; /* or null */
+    struct kernels kernels;          /* those written; none if the code is left as it is */
+    /* Why it is left so, if not for the plan's own reason: "rewriting needs -O1 or more".
+       Without a region, its place is the record's. */
+    struct refusal refusal;
+    int depth;   /* of a refused loop: the most loops that it nests, itself included; 0 unknown */
+    bool silent; /* in a system header: no record and no message */
+};
+
+enum message_kind {
+    MESSAGE_NOTE,      /* for `inform` */
+    MESSAGE_OPTIMIZED, /* for -fopt-info */
+    MESSAGE_MISSED,    /* for -fopt-info-missed */
+};
+
+struct message {
+    enum message_kind kind;
+    struct place place;
+    const char *text; /* one line, without "tensoropt: "; print it with "%s" */
+};
+
+struct messages LIST(struct message);
+
+enum verbosity { VERBOSITY_QUIET, VERBOSITY_NORMAL, VERBOSITY_VERBOSE };
+
+/* The records of one compilation.  It outlives the arena of any function. */
+struct report;
+
+/* `kept`: whether the report will be written.  `flags`: the options with which the same code
+   is generated again, such as "-O3 -march=haswell -ffast-math"; `tensoropt tune` uses them. */
+struct report *report_new(enum verbosity verbosity, bool kept, const char *flags);
+void report_free(struct report *report);
+
+/* Records the finding and returns what to print.  A copy of a nest that was reported before
+   gets no notes. */
+struct messages report_add(struct report *report, struct arena *arena,
+                           const struct finding *finding);
+
+/* Replaces the file atomically.  Returns null, or an error that names the path and the cause. */
+const char *report_write(const struct report *report, struct arena *arena, const char *path);
+/* Assembler text that puts the report in REPORT_SECTION, which is not loaded. */
+const char *report_assembly(const struct report *report, struct arena *arena);
+
+#endif
