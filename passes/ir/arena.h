@@ -9,7 +9,8 @@
 struct arena {
     struct arena_chunk *chunks;
     int symbols_made;
-    bool overflowed; /* a polynomial outgrew its limits: what was built since is void */
+    struct symbol **derived; /* a hash table, so that equal derived symbols are one */
+    bool overflowed;         /* a polynomial outgrew its limits: what was built since is void */
 };
 
 void *arena_alloc(struct arena *arena, size_t bytes); /* zeroed, never null */
@@ -43,7 +44,7 @@ void *list_make_room(struct arena *arena, void *items, int count, int *capacity,
 
 /* Declares `item` as a pointer to each element in turn. */
 #define FOR_EACH(item, list)                                                                       \
-    for (__typeof__((list).at) item = (list).at; item && item < (list).at + (list).count; item++)
+    for (__auto_type item = (list).at; item && item < (list).at + (list).count; item++)
 
 struct strings LIST(const char *);
 

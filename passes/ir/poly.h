@@ -30,6 +30,7 @@ struct symbol {
     const struct expr *expr;
     int64_t size; /* the value that estimates take for it; never relied on for correctness */
     enum size_origin size_origin;
+    struct symbol *next_derived;
 };
 
 enum { POLY_MAX_DEGREE = 8, POLY_MAX_TERMS = 256 };
@@ -50,8 +51,11 @@ struct polys LIST(const struct poly *);
 struct symbols LIST(struct symbol *);
 
 struct symbol *symbol_new(struct arena *arena, enum symbol_kind kind, const char *name);
-/* Whether two symbols denote one value: the same, or derived alike from equal operands. */
-bool symbol_equal(const struct symbol *a, const struct symbol *b);
+/* The one symbol of this kind, type and operands; `right` is null for SYMBOL_LOADED.  Its name
+   is null until the caller gives it one. */
+struct symbol *symbol_derive(enum symbol_kind kind, enum scalar type, const struct poly *left,
+                             const struct poly *right);
+char *symbol_text(struct arena *arena, const struct symbol *symbol);
 /* Whether `symbol` is `other`, or is derived from it. */
 bool symbol_uses(const struct symbol *symbol, const struct symbol *other);
 /* Whether it is a counter, or is derived from one. */
@@ -81,7 +85,7 @@ bool poly_uses(const struct poly *a, const struct symbol *symbol); /* at any dep
 bool poly_varies(const struct poly *a);
 /* The `c` of a = c * symbol + rest, where neither uses the symbol; null if there is none. */
 const struct poly *poly_coefficient(const struct poly *a, const struct symbol *symbol);
-/* With every symbol that is not derived at its `size`. */
+/* With each symbol at its `size`; quotients, minima and maxima are worked out. */
 double poly_estimate(const struct poly *a);
 char *poly_text(const struct poly *a);
 

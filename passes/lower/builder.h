@@ -37,6 +37,7 @@ struct kernel_instruction *emit(struct builder *b, enum kernel_step step, value 
 
 value variable(struct builder *b, enum scalar type, int lanes);
 value constant(struct builder *b, enum scalar type, int lanes, double number);
+value exact_constant(struct builder *b, enum scalar type, int lanes, union number number);
 value integer(struct builder *b, int64_t number); /* a scalar SCALAR_I64 */
 void assign(struct builder *b, value to, value from);
 value copy_of(struct builder *b, value from);
@@ -65,7 +66,8 @@ void break_if(struct builder *b, value condition);
 value begin_for(struct builder *b, value first, value end, value step);
 void end_block(struct builder *b);
 
-/* Gives a counter or a local symbol its value until the current block ends. */
+/* Gives a counter or a local symbol its value until the current block ends.  It may not be bound
+   again inside that block. */
 void bind_symbol(struct builder *b, struct symbol *symbol, value x);
 /* A new local symbol for the present value of `x`. */
 const struct poly *poly_of(struct builder *b, value x, const char *name);
