@@ -3,9 +3,10 @@
 #ifndef TENSOROPT_RECORD_H
 #define TENSOROPT_RECORD_H
 
-#include "passes/ir/kernel.h"
+#include "passes/optimize.h"
 #include "passes/plan/plan.h"
 
+/* Of an object; it is not loaded.  It holds report_text, and a linker strings these together. */
 #define REPORT_SECTION ".tensoropt"
 
 struct kernels LIST(const struct kernel *);
@@ -24,20 +25,6 @@ struct finding {
     bool silent; /* in a system header: no record and no message */
 };
 
-enum message_kind {
-    MESSAGE_NOTE,      /* for `inform` */
-    MESSAGE_OPTIMIZED, /* for -fopt-info */
-    MESSAGE_MISSED,    /* for -fopt-info-missed */
-};
-
-struct message {
-    enum message_kind kind;
-    struct place place;
-    const char *text; /* one line, without "tensoropt: "; print it with "%s" */
-};
-
-struct messages LIST(struct message);
-
 enum verbosity { VERBOSITY_QUIET, VERBOSITY_NORMAL, VERBOSITY_VERBOSE };
 
 /* The records of one compilation.  It outlives the arena of any function. */
@@ -55,7 +42,7 @@ struct messages report_add(struct report *report, struct arena *arena,
 
 /* Replaces the file atomically.  Returns null, or an error that names the path and the cause. */
 const char *report_write(const struct report *report, struct arena *arena, const char *path);
-/* Assembler text that puts the report in REPORT_SECTION, which is not loaded. */
-const char *report_assembly(const struct report *report, struct arena *arena);
+/* As JSON, in ASCII, on one line that ends in a newline. */
+const char *report_text(const struct report *report, struct arena *arena);
 
 #endif
