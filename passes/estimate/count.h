@@ -1,0 +1,36 @@
+/* The work that a region does and the traffic that it cannot avoid, as formulas. */
+#ifndef TENSOROPT_COUNT_H
+#define TENSOROPT_COUNT_H
+
+#include "archdb/figure.h"
+#include "passes/estimate/formula.h"
+
+enum accuracy {
+    COUNT_UNKNOWN, /* over budget, or not declared: there is no formula */
+    COUNT_EXACT,
+    COUNT_AT_MOST, /* it depends on the data */
+    COUNT_DECLARED,
+};
+
+struct count {
+    enum accuracy accuracy;
+    const struct formula *formula;
+    struct formula_value value;
+};
+
+struct counts {
+    struct sizes sizes;   /* every name in the formulas, each once, in alphabetical order */
+    enum element element; /* of most of the arithmetic */
+    struct count flops;
+    struct count special_calls; /* of sqrt, exp and the like */
+    struct count bytes;         /* the sum of the next two */
+    struct count bytes_in, bytes_out;
+    /* A count has cases.  These formulas are the case that `sizes` fall in, and hold wherever
+       this one is true.  Null if they hold everywhere. */
+    const struct formula *holds_when;
+};
+
+/* At the sizes that `assume_sizes` gave the region. */
+struct counts count_region(struct arena *arena, const struct region *region);
+
+#endif

@@ -1,0 +1,27 @@
+/* The values that estimates and the cost model take for run-time sizes. */
+#ifndef TENSOROPT_SIZES_H
+#define TENSOROPT_SIZES_H
+
+#include "passes/ir/region.h"
+
+struct size {
+    const char *name;
+    int64_t value;
+    enum size_origin origin;
+};
+
+/* Where a name comes twice, the later one holds. */
+struct sizes LIST(struct size);
+
+enum { SIZES_MAX_BYTES = 1 << 16 };
+
+/* Appends "m=900,n=1000" as declared sizes.  Returns an error, or null. */
+const char *sizes_parse(struct arena *arena, const char *text, struct sizes *sizes);
+const struct size *sizes_find(struct sizes sizes, const char *name); /* or null */
+const char *size_origin_name(enum size_origin origin);               /* "assumed" */
+
+/* Sets `size` and `size_origin` on each parameter of the region that is not an address: from
+   `given` by name, and otherwise from the part that it plays. */
+void assume_sizes(struct arena *arena, const struct region *region, struct sizes given);
+
+#endif
