@@ -11,21 +11,20 @@ enum {
 };
 
 struct declaration {
-    bool off, analyze_only;
-    struct sizes sizes;
     struct strings parameters;           /* the names that the formulas give the arguments */
     const struct formula *flops, *bytes; /* or null */
     bool has_element;
     enum element element;
 };
 
-/* Reads the text of an attribute.  Returns an error with its position, or null. */
+/* Reads `declared` of passes/options.h.  Returns an error with its position, or null. */
 const char *declaration_parse(struct arena *arena, const char *text, struct strings parameters,
                               struct declaration *declaration);
 
 struct manifest_entry {
     const char *function;
-    const struct declaration *declaration;
+    const char *settings;                  /* for options_set_for_function, which accepts them */
+    const struct declaration *declaration; /* null if it declares no costs */
 };
 
 struct manifest LIST(struct manifest_entry);
@@ -35,7 +34,7 @@ struct manifest LIST(struct manifest_entry);
 const char *manifest_read(struct arena *arena, struct manifest *manifest, const char *path);
 const char *manifest_parse(struct arena *arena, struct manifest *manifest, const char *path,
                            const char *text, size_t bytes);
-const struct declaration *manifest_find(struct manifest manifest, const char *function);
+const struct manifest_entry *manifest_find(struct manifest manifest, const char *function);
 
 /* An argument of a call or, for a function's own body, a parameter. */
 struct call_argument {

@@ -21,7 +21,6 @@ enum formula_kind {
     FORMULA_SUB,
     FORMULA_MUL,
     FORMULA_DIV, /* it does not round */
-    FORMULA_MOD, /* a - b * floor(a / b) */
     FORMULA_NEG,
     FORMULA_MIN,
     FORMULA_MAX,
@@ -55,7 +54,11 @@ const struct formula *formula_new(struct arena *arena, enum formula_kind kind,
                                   const struct formula *a, const struct formula *b,
                                   const struct formula *c);
 
-const char *formula_text(struct arena *arena, const struct formula *formula); /* "2*k*m*n" */
+/* "2*k*m*n".  A name is a C identifier, or several joined by `->` or `.`; any other name stands
+   between backticks. */
+const char *formula_text(struct arena *arena, const struct formula *formula);
+/* The reverse; null if the text is no formula, or is past the limits. */
+const struct formula *formula_parse(struct arena *arena, const char *text);
 
 struct formula_value {
     double real;        /* NAN for a name without a size, or a division by zero */

@@ -11,8 +11,5 @@
 json_t *estimate_json(struct arena *arena, const struct estimate *estimate);
 json_t *roofline_json(const struct roofline *roofline);
 json_t *occupancy_json(const struct occupancy *occupancy);
-/* A number, a name, or [spelling, operands...]: ["*", 2, "n"], ["?", c, a, b], ["floor", a].
-   A "-" with one operand negates. */
-json_t *formula_json(struct arena *arena, const struct formula *formula);
 
 #endif

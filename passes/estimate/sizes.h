@@ -13,10 +13,6 @@ struct size {
 /* Where a name comes twice, the later one holds. */
 struct sizes LIST(struct size);
 
-enum { SIZES_MAX_BYTES = 1 << 16 };
-
-/* Appends "m=900,n=1000" as declared sizes.  Returns an error, or null. */
-const char *sizes_parse(struct arena *arena, const char *text, struct sizes *sizes);
 const struct size *sizes_find(struct sizes sizes, const char *name); /* or null */
 const char *size_origin_name(enum size_origin origin);               /* "assumed" */
 
