@@ -1,0 +1,101 @@
+/* One function in SSA form, as the plugin transcribes it.  Memory references are spelt out as
+   address arithmetic, and a complex number is two values. */
+#ifndef TENSOROPT_FUNCTION_H
+#define TENSOROPT_FUNCTION_H
+
+#include "passes/ir/scalar.h"
+
+enum ssa_kind {
+    SSA_CONSTANT, /* the first four stand in no block */
+    SSA_UNDEFINED,
+    SSA_INPUT,    /* a parameter of the function, or a constant that is no number */
+    SSA_OBJECT,   /* the address of a variable in memory */
+    SSA_PHI,      /* one operand for each predecessor, in order */
+    SSA_COPY,     /* value */
+    SSA_OP,       /* as many operands as `op` has */
+    SSA_CALL,     /* arguments of `callee` */
+    SSA_LOAD,     /* address */
+    SSA_STORE,    /* address, value */
+    SSA_FILL,     /* address, byte, size: memset */
+    SSA_MOVE,     /* to, from, size: memcpy, or a memmove */
+    SSA_ALLOCATE, /* size: fresh memory, from the heap or the stack */
+    SSA_FREE,     /* address */
+    SSA_DEATH,    /* address of a variable, whose contents end here */
+    SSA_MARK,     /* saves the stack pointer or, with an operand, restores it */
+    SSA_OPAQUE,   /* anything else, with all the values that it uses; `name` says what it is */
+};
+
+/* Loads and stores of different classes never meet in a valid program. */
+enum alias_class { ALIAS_ANY, ALIAS_REAL, ALIAS_INTEGER, ALIAS_POINTER };
+
+struct ssa_values LIST(struct ssa_value *);
+struct ssa_blocks LIST(struct ssa_block *);
+
+struct ssa_value {
+    int id;
+    enum ssa_kind kind;
+    enum scalar type; /* of a store: the type stored */
+    enum op op;
+    union number constant;
+    const struct callee *callee;
+    struct ssa_values operands, users;
+    struct ssa_block *block;
+    struct place place;
+    const char *name;  /* of the user's variable, or null */
+    const char *field; /* the members that a load or store names: "shape.extent[1]" */
+    enum alias_class alias;
+    int64_t expected; /* unless 0, what it nearly always is: a Fortran array's first stride */
+    bool is_pointer;
+    bool can_pass;     /* it exists in the program, so a kernel can take it as an argument */
+    bool can_return;   /* and a kernel can supply it as a result */
+    bool cannot_wrap;  /* overflow is undefined */
+    bool is_exact;     /* a division that leaves no remainder */
+    bool is_barrier;   /* a copy that algebra may not cross: Fortran's parentheses */
+    bool cannot_fault; /* a load that is safe anywhere */
+    bool is_local;     /* an object or allocation in this function's frame */
+    bool is_zeroed;    /* an allocation */
+    bool is_simd_lane; /* a copy of 0 or 1 that stands for an OpenMP lane or count of lanes */
+};
+
+struct ssa_block {
+    int id;
+    struct ssa_values values; /* the PHIs come first */
+    struct ssa_blocks predecessors;
+    /* With a condition: where it holds, then where it does not.  A block that branches in any
+       other way ends in an SSA_OPAQUE. */
+    struct ssa_blocks successors;
+    struct ssa_value *condition;
+    struct place place;    /* of the branch */
+    struct ssa_loop *loop; /* the innermost */
+    bool returns;
+};
+
+/* A natural loop.  The outermost one stands for the function, and has no header. */
+struct ssa_loop {
+    int id, depth;
+    struct ssa_loop *parent;
+    struct ssa_block *header;
+    struct place place;
+    bool may_reassociate;
+};
+
+/* Each list is indexed by `id`. */
+struct ssa_function {
+    const char *name; /* as the user knows it */
+    bool is_fortran;
+    struct permissions permissions;
+    struct ssa_values values;
+    struct ssa_blocks blocks; /* each after those that dominate it; the entry is first */
+    struct ssa_loops LIST(struct ssa_loop *) loops;
+};
+
+struct ssa_value *ssa_value_new(struct arena *arena, struct ssa_function *function,
+                                enum ssa_kind kind, enum scalar type);
+void ssa_add_operand(struct arena *arena, struct ssa_value *user, struct ssa_value *operand);
+/* Whether `inner` is `outer`, or lies in it. */
+bool ssa_loop_holds(const struct ssa_loop *outer, const struct ssa_loop *inner);
+/* The value as the user might have written it. */
+const char *ssa_value_text(struct arena *arena, const struct ssa_value *value);
+char *ssa_function_text(struct arena *arena, const struct ssa_function *function);
+
+#endif
