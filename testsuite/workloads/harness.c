@@ -1,4 +1,4 @@
-/* Runs one workload: PROGRAM tiny|medium|large SECONDS RESULT-FILE.
+/* Runs one workload: PROGRAM tiny|medium|large SECONDS [RESULT-FILE].
    Prints the fastest call in seconds and writes every output as doubles.
    With SECONDS 0 the kernel runs once, on arrays that touch a forbidden page. */
 #include "harness.h"
@@ -143,23 +143,32 @@ static double element(const struct output *o, size_t i)
     }
 }
 
-int main(int argc, char **argv)
+static int write_outputs(const char *path)
 {
-    FILE *result = argc == 4 ? fopen(argv[3], "wb") : NULL;
+    FILE *result = fopen(path, "wb");
     if (!result) {
-        fprintf(stderr, "usage: %s tiny|medium|large SECONDS RESULT-FILE\n", argv[0]);
-        return 2;
+        perror(path);
+        return 1;
     }
-    size_name = argv[1];
-    budget = atof(argv[2]);
-    workload();
     for (int i = 0; i < n_outputs; i++)
         for (size_t j = 0; j < outputs[i].count; j++) {
             double value = element(&outputs[i], j);
             if (isnan(value))
                 value = NAN; /* C promises nothing about a NaN's sign or payload */
-            fwrite(&value, sizeof value, 1, result);
+            fwrite_unlocked(&value, sizeof value, 1, result);
         }
-    printf("%.9g\n", best);
     return fclose(result) != 0;
+}
+
+int main(int argc, char **argv)
+{
+    if (argc < 3) {
+        fprintf(stderr, "usage: %s tiny|medium|large SECONDS [RESULT-FILE]\n", argv[0]);
+        return 2;
+    }
+    size_name = argv[1];
+    budget = strtod(argv[2], NULL);
+    workload();
+    printf("%.9g\n", best);
+    return argc > 3 ? write_outputs(argv[3]) : 0;
 }
