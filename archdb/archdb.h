@@ -7,7 +7,7 @@
 #include "archdb/gpu.h"
 #include "passes/ir/arena.h"
 
-enum { ARCHDB_MAX_BYTES = 1 << 20, ARCHDB_MAX_DEVICES = 256 };
+enum { ARCHDB_MAX_BYTES = 1 << 20, ARCHDB_MAX_DEVICES = 256, ARCHDB_MAX_DEVICE_BYTES = 8192 };
 
 /* One core of a CPU, or a whole GPU. */
 struct device {
@@ -36,6 +36,8 @@ const char *archdb_parse(struct arena *arena, struct devices *table, const char 
 /* The device that a kernel runs on, by product, family or instruction set.  Letter case, spaces
    and punctuation are ignored.  Null if there is none. */
 const struct device *archdb_find(struct devices table, const char *name);
+/* The place in the table of the product with that name, or null. */
+const struct device **archdb_named(struct devices table, const char *name);
 struct strings archdb_names(struct arena *arena, struct devices table); /* all that it accepts */
 
 /* What a compiler, or CPUID, says of a CPU.  Any field may be zero. */

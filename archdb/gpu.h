@@ -8,6 +8,8 @@ enum agpr_file { AGPRS_NONE, AGPRS_SEPARATE, AGPRS_SHARED };
 
 /* Workgroups are placed on four SIMDs that share their LDS: a CU or, on RDNA, a pair of CUs. */
 enum { SIMDS_PER_POOL = 4 };
+enum { LDS_BANK_BYTES = 4, LDS_MAX_BANKS = 256 };
+enum { MAX_VGPRS = 256, MAX_SGPRS = 128, MAX_WORKGROUP_SIZE = 1024 }; /* of any kernel */
 
 struct gpu {
     int compute_units, simds_per_cu, wave_size, max_waves_per_simd;

@@ -10,8 +10,9 @@ struct kernel_usage {
 };
 
 struct occupancy {
+    const struct gpu *gpu;
     struct kernel_usage usage;
-    int waves_per_simd, max_waves_per_simd; /* as compilers print it */
+    int waves_per_simd; /* as compilers print it */
     /* "vgprs", "sgprs", "lds", "workgroup" or, at the maximum, "none" */
     const char *limited_by;
     /* What the hardware admits to one CU (on RDNA, to a pair): whole workgroups, with their LDS
@@ -22,9 +23,13 @@ struct occupancy {
     int next_waves_per_simd;
 };
 
-/* Why no kernel for this GPU can have that usage, or null. */
+/* Why this GPU, unlike others, can run no kernel with that usage; or null. */
 const char *usage_error(struct arena *arena, const struct gpu *gpu, struct kernel_usage usage);
 struct occupancy occupancy_of(const struct gpu *gpu, struct kernel_usage usage);
+int waves_per_simd(const struct gpu *gpu, struct kernel_usage usage);
+/* Lowers `resource`, a member of `usage`, to the most that leaves room for that many waves.
+   Returns it, or -1 if not even zero does. */
+int most_for_waves(const struct gpu *gpu, struct kernel_usage *usage, int *resource, int waves);
 
 /* How many lanes wait on one bank when a wave walks down a column of an LDS array; 1 is none. */
 int bank_conflict_ways(const struct gpu *gpu, int row_elements, int element_bytes);

@@ -25,6 +25,7 @@ struct roofline {
     enum origin origin;
 };
 
+double figure_rate(struct figure figure); /* NAN unless it is known and positive */
 struct roofline roofline_of(const struct device *device, struct work work);
 
 #endif

@@ -5,6 +5,8 @@
 
 #include "passes/estimate/sizes.h"
 
+#include <gmp.h>
+
 enum formula_kind {
     FORMULA_NUMBER,
     FORMULA_NAME,
@@ -59,6 +61,9 @@ const struct formula *formula_new(struct arena *arena, enum formula_kind kind,
 const char *formula_text(struct arena *arena, const struct formula *formula);
 /* The reverse; null if the text is no formula, or is past the limits. */
 const struct formula *formula_parse(struct arena *arena, const char *text);
+
+size_t formula_name_length(const char *text); /* of the plain name that the text starts with */
+const char *formula_digits(struct arena *arena, const mpq_t value); /* the text of a number */
 
 struct formula_value {
     double real;        /* NAN for a name without a size, or a division by zero */

@@ -1,0 +1,449 @@
+/* Sizes that nobody gave are assumed from the part that each parameter plays in the region. */
+#include "passes/estimate/sizes.h"
+
+#include <math.h>
+#include <string.h>
+#include <strings.h>
+
+enum {
+    SWEEP_SIZE = 1 << 22,
+    MATRIX_SIZE = 1024,
+    VOLUME_SIZE = 256,
+    WINDOW_SIZE = 3,
+    TIME_STEPS = 32,
+    SHORT_LOOP = 256, /* a constant extent up to this is a tile or a window, not a dimension */
+    REPAIR_ROUNDS = 4,
+};
+
+static const int64_t largest_assumed = (int64_t)1 << 40;
+
+struct assumer {
+    struct arena *arena;
+    const struct region *region;
+    struct symbols extents; /* parameters that lengthen a loop */
+    struct symbols windows; /* counters */
+};
+
+/* What one counter adds to an address or a condition: counter * the rest of the term. */
+struct step {
+    const struct term *term;
+    struct symbol *counter;
+    int depth; /* of its loop */
+};
+
+struct steps LIST(struct step);
+
+const struct size *sizes_find(struct sizes sizes, const char *name)
+{
+    for (int i = sizes.count - 1; name && i >= 0; i--)
+        if (!strcmp(sizes.at[i].name, name))
+            return &sizes.at[i];
+    return NULL;
+}
+
+const char *size_origin_name(enum size_origin origin)
+{
+    static const char *const names[] = {"none", "assumed", "declared", "measured"};
+    return names[origin];
+}
+
+static bool holds(struct symbols symbols, const struct symbol *symbol)
+{
+    FOR_EACH (held, symbols)
+        if (*held == symbol)
+            return true;
+    return false;
+}
+
+static bool is_open(const struct symbol *symbol)
+{
+    return !symbol->size_origin && !symbol->is_address && !symbol->right && !symbol_varies(symbol);
+}
+
+static void assume(struct symbol *symbol, int64_t size)
+{
+    if (is_open(symbol)) {
+        symbol->size = size;
+        symbol->size_origin = SIZE_ASSUMED;
+    }
+}
+
+/* The parameters whose growth moves `poly` in the direction of `sign`. */
+static void collect_growing(struct arena *arena, const struct poly *poly, int sign,
+                            struct symbols *found)
+{
+    FOR_EACH (term, *poly)
+        for (int f = 0; f < term->degree; f++) {
+            struct symbol *factor = term->factor[f];
+            int direction = term->coefficient > 0 ? sign : -sign;
+            if (factor->right) {
+                collect_growing(arena, factor->left, direction, found);
+                if (factor->kind != SYMBOL_QUOTIENT)
+                    collect_growing(arena, factor->right, direction, found);
+            } else if (direction > 0 && !symbol_varies(factor) && !holds(*found, factor)) {
+                PUSH(arena, *found, factor);
+            }
+        }
+}
+
+static struct symbols loop_extents(struct arena *arena, const struct loop *loop)
+{
+    struct symbols found = {0};
+    FOR_EACH (upper, loop->upper)
+        collect_growing(arena, *upper, 1, &found);
+    return found;
+}
+
+static struct accesses statement_accesses(struct arena *arena, const struct statement *statement)
+{
+    struct accesses accesses = statement_reads(arena, statement);
+    PUSH(arena, accesses, statement->write);
+    return accesses;
+}
+
+static struct steps steps_of(struct arena *arena, const struct statement *statement,
+                             const struct poly *poly)
+{
+    struct steps steps = {0};
+    for (int d = 0; poly && d < statement->depth; d++)
+        FOR_EACH (term, *poly)
+            for (int f = 0; f < term->degree; f++)
+                if (term->factor[f] == statement->loop[d]->counter)
+                    PUSH(arena, steps, ((struct step){term, term->factor[f], d}));
+    return steps;
+}
+
+/* The factors of a's step that b's lacks. */
+static struct symbols extra_factors(struct arena *arena, const struct step *a, const struct step *b)
+{
+    struct symbols extra = {0};
+    for (int f = 0; f < a->term->degree; f++) {
+        bool is_shared = a->term->factor[f] == a->counter;
+        for (int g = 0; g < b->term->degree; g++)
+            is_shared |= a->term->factor[f] == b->term->factor[g];
+        if (!is_shared)
+            PUSH(arena, extra, a->term->factor[f]);
+    }
+    return extra;
+}
+
+/* In x[r*stride + u*dilation], u slides over r, and the write does not move with it. */
+struct slide {
+    struct symbol *window;
+    struct symbols strides;
+};
+
+static bool find_slide(struct assumer *a, const struct statement *statement, struct steps steps,
+                       const struct step *tap, struct slide *slide)
+{
+    if (access_uses(statement->write, tap->counter))
+        return false;
+    *slide = (struct slide){0};
+    FOR_EACH (step, steps) {
+        struct symbols strides = extra_factors(a->arena, step, tap);
+        struct symbols dilations = extra_factors(a->arena, tap, step);
+        double ratio = fabs((double)step->term->coefficient / (double)tap->term->coefficient);
+        bool slides = access_uses(statement->write, step->counter) && ratio <= 4 && ratio >= 0.25 &&
+                      strides.count <= 1 && dilations.count <= strides.count;
+        FOR_EACH (dilation, dilations)
+            PUSH(a->arena, strides, *dilation);
+        FOR_EACH (stride, strides)
+            slides &= !holds(a->extents, *stride) && !(*stride)->right;
+        if (slides && (!slide->window || strides.count <= slide->strides.count))
+            *slide = (struct slide){tap->counter, strides};
+    }
+    return slide->window;
+}
+
+/* One slide with an unknown stride looks just like a[i*lda + p].  Two, or a test of the sum
+   against the edge of the image, do not. */
+static void find_windows(struct assumer *a, const struct statement *statement,
+                         const struct poly *poly, bool is_condition)
+{
+    struct steps steps = steps_of(a->arena, statement, poly);
+    struct slides LIST(struct slide) slides = {0};
+    struct slide found;
+    FOR_EACH (tap, steps)
+        if (find_slide(a, statement, steps, tap, &found) && (!is_condition || steps.count == 2))
+            PUSH(a->arena, slides, found);
+    FOR_EACH (slide, slides) {
+        bool is_sure = is_condition || slides.count > 1 || !slide->strides.count;
+        FOR_EACH (stride, slide->strides)
+            if (is_sure)
+                assume(*stride, 1);
+            else
+                is_sure = (*stride)->size_origin && (*stride)->size <= WINDOW_SIZE;
+        if (is_sure)
+            PUSH(a->arena, a->windows, slide->window);
+    }
+}
+
+/* A bound that holds another counter, as in a triangle, makes no window. */
+static bool is_window(const struct assumer *a, const struct loop *loop)
+{
+    return holds(a->windows, loop->counter) && loop->upper.count == 1 &&
+           !poly_varies(loop->upper.at[0]);
+}
+
+static bool is_short(const struct loop *loop)
+{
+    int64_t extent;
+    FOR_EACH (upper, loop->upper)
+        FOR_EACH (lower, loop->lower)
+            if (poly_is_constant(poly_sub(*upper, *lower), &extent) && extent <= SHORT_LOOP)
+                return true;
+    return false;
+}
+
+/* It repeats sweeps over the same memory. */
+static bool is_time_loop(const struct assumer *a, const struct loop *loop, int depth)
+{
+    bool sweeps = false;
+    FOR_EACH (statement, a->region->statements) {
+        if ((*statement)->depth <= depth || (*statement)->loop[depth] != loop)
+            continue;
+        sweeps |= (*statement)->depth > depth + 1;
+        struct accesses accesses = statement_accesses(a->arena, *statement);
+        FOR_EACH (access, accesses)
+            if ((*access)->address && poly_uses((*access)->address, loop->counter))
+                return false;
+    }
+    return sweeps;
+}
+
+static int degree_of(const struct loop *loop)
+{
+    int degree = 1;
+    FOR_EACH (term, *loop->upper.at[0])
+        degree = term->degree > degree ? term->degree : degree;
+    return degree;
+}
+
+/* So that neither the work nor any one array is absurd. */
+static int64_t extent_size(const struct assumer *a, const struct statement *statement,
+                           struct symbols time_counters)
+{
+    struct accesses accesses = statement_accesses(a->arena, statement);
+    int *rank = NEW_ARRAY(a->arena, int, accesses.count), dimensions = 0, most_rank = 0;
+    bool has_window = false;
+    for (int d = 0; d < statement->depth; d++) {
+        const struct loop *loop = statement->loop[d];
+        has_window |= is_window(a, loop);
+        if (is_window(a, loop) || is_short(loop) || holds(time_counters, loop->counter))
+            continue;
+        dimensions += degree_of(loop);
+        for (int i = 0; i < accesses.count; i++) {
+            if (accesses.at[i]->address && poly_uses(accesses.at[i]->address, loop->counter))
+                rank[i] += degree_of(loop);
+            most_rank = rank[i] > most_rank ? rank[i] : most_rank;
+        }
+    }
+    if (dimensions <= 1)
+        return SWEEP_SIZE;
+    if (dimensions <= 3)
+        return most_rank < 3 ? MATRIX_SIZE : VOLUME_SIZE;
+    return dimensions == 4 ? (has_window || most_rank > 3 ? 64 : 256) : dimensions == 5 ? 32 : 16;
+}
+
+/* A parameter that bounds several loops takes the least that any of them suggests. */
+static void suggest(struct symbols symbols, int64_t size)
+{
+    FOR_EACH (symbol, symbols)
+        if (is_open(*symbol) && (!(*symbol)->size || size < (*symbol)->size))
+            (*symbol)->size = size;
+}
+
+static void assume_extents(struct assumer *a)
+{
+    struct symbols seen = {0}, time_counters = {0};
+    FOR_EACH (statement, a->region->statements) {
+        for (int d = 0; d < (*statement)->depth; d++) {
+            const struct loop *loop = (*statement)->loop[d];
+            if (holds(seen, loop->counter))
+                continue;
+            PUSH(a->arena, seen, loop->counter);
+            if (is_time_loop(a, loop, d))
+                PUSH(a->arena, time_counters, loop->counter);
+        }
+        int64_t size = extent_size(a, *statement, time_counters);
+        for (int d = 0; d < (*statement)->depth; d++) {
+            const struct loop *loop = (*statement)->loop[d];
+            int64_t window = poly_is_constant(loop->lower.at[0], NULL) ? WINDOW_SIZE : 1;
+            suggest(loop_extents(a->arena, loop), is_window(a, loop)                    ? window
+                                                  : holds(time_counters, loop->counter) ? TIME_STEPS
+                                                                                        : size);
+        }
+    }
+    FOR_EACH (extent, a->extents)
+        assume(*extent, (*extent)->size);
+}
+
+static void assume_divisors(const struct poly *poly)
+{
+    FOR_EACH (term, *poly)
+        for (int f = 0; f < term->degree; f++) {
+            const struct symbol *factor = term->factor[f];
+            if (factor->kind == SYMBOL_QUOTIENT && poly_as_symbol(factor->right))
+                assume(poly_as_symbol(factor->right), 1);
+            if (factor->right) {
+                assume_divisors(factor->left);
+                assume_divisors(factor->right);
+            }
+        }
+}
+
+static double loop_length(const struct loop *loop)
+{
+    return fmax(poly_estimate(loop->upper.at[0]) - poly_estimate(loop->lower.at[0]), 1);
+}
+
+/* A step's size with each open parameter at 1; counts those, and gives the last. */
+static double step_bytes(struct arena *arena, const struct step *step, int *open_count,
+                         struct symbol **open)
+{
+    double bytes = fabs((double)step->term->coefficient);
+    *open_count = 0;
+    for (int f = 0; f < step->term->degree; f++) {
+        struct symbol *factor = step->term->factor[f];
+        struct symbols leaves = {0};
+        collect_growing(arena, poly_symbol(arena, factor), 1, &leaves);
+        if (leaves.count == 1 && is_open(leaves.at[0])) {
+            ++*open_count;
+            *open = leaves.at[0];
+        } else if (factor != step->counter) {
+            bytes *= fmax(poly_estimate(poly_symbol(arena, factor)), 1);
+        }
+    }
+    return bytes;
+}
+
+/* From the inside out, each unknown step of an address just clears the known ones. */
+static void assume_leading_dimensions(struct arena *arena, const struct statement *statement,
+                                      const struct access *access)
+{
+    struct steps steps = steps_of(arena, statement, access->address);
+    for (;;) {
+        double span = scalar_bytes(access->tensor->type), unit = 1;
+        struct symbol *next = NULL, *open;
+        FOR_EACH (step, steps) {
+            int open_count;
+            double bytes = step_bytes(arena, step, &open_count, &open);
+            if (!open_count)
+                span += bytes * (loop_length(statement->loop[step->depth]) - 1);
+            if (open_count == 1) {
+                next = open;
+                unit = bytes;
+            }
+        }
+        if (!next)
+            return;
+        assume(next, (int64_t)fmin(ceil(span / unit), (double)largest_assumed));
+    }
+}
+
+/* What a condition has left is a padding, or else the edge that its counters must stay below. */
+static void assume_edges(struct arena *arena, const struct statement *statement,
+                         const struct poly *condition)
+{
+    struct steps steps = steps_of(arena, statement, condition);
+    struct symbols growing = {0};
+    collect_growing(arena, condition, steps.count && steps.at->term->coefficient > 0 ? -1 : 1,
+                    &growing);
+    FOR_EACH (symbol, growing)
+        assume(*symbol, !steps.count || steps.at->term->coefficient > 0
+                            ? 1
+                            : (int64_t)loop_length(statement->loop[steps.at->depth]));
+}
+
+/* Moves one parameter as little as it takes towards `goal` for the polynomial to be >= 0. */
+static bool move_until(const struct poly *poly, struct symbol *symbol, int64_t goal)
+{
+    int64_t failing = symbol->size;
+    symbol->size = goal;
+    if (poly_estimate(poly) < 0) {
+        symbol->size = failing;
+        return false;
+    }
+    while (goal - failing > 1 || failing - goal > 1) {
+        symbol->size = failing + (goal - failing) / 2;
+        *(poly_estimate(poly) < 0 ? &failing : &goal) = symbol->size;
+    }
+    symbol->size = goal;
+    return true;
+}
+
+static void repair(const struct region *region, const struct poly *poly)
+{
+    if (poly_varies(poly) || poly_estimate(poly) >= 0)
+        return;
+    FOR_EACH (parameter, region->parameters)
+        if ((*parameter)->is_address && poly_uses(poly, *parameter))
+            return;
+    const int64_t goals[] = {largest_assumed, 1, 0};
+    for (int g = 0; g < COUNT_OF(goals); g++)
+        FOR_EACH (parameter, region->parameters)
+            if ((*parameter)->size_origin == SIZE_ASSUMED && move_until(poly, *parameter, goals[g]))
+                return;
+}
+
+static void repair_all(const struct region *region)
+{
+    FOR_EACH (statement, region->statements)
+        for (int d = 0; d < (*statement)->depth; d++)
+            FOR_EACH (upper, (*statement)->loop[d]->upper)
+                FOR_EACH (lower, (*statement)->loop[d]->lower)
+                    repair(region, poly_offset(poly_sub(*upper, *lower), -1));
+    FOR_EACH (known, region->known)
+        repair(region, *known);
+}
+
+static void take_given(const struct region *region, struct sizes given)
+{
+    FOR_EACH (parameter, region->parameters) {
+        struct symbol *symbol = *parameter;
+        symbol->size = 0;
+        symbol->size_origin = SIZE_NONE;
+        FOR_EACH (size, given)
+            if (symbol->name && !symbol->is_address &&
+                !(region->is_fortran ? strcasecmp : strcmp)(size->name, symbol->name)) {
+                symbol->size = size->value;
+                symbol->size_origin = size->origin;
+            }
+    }
+}
+
+static void find_extents_and_windows(struct assumer *a)
+{
+    FOR_EACH (statement, a->region->statements)
+        for (int d = 0; d < (*statement)->depth; d++)
+            FOR_EACH (upper, (*statement)->loop[d]->upper) {
+                collect_growing(a->arena, *upper, 1, &a->extents);
+                assume_divisors(*upper);
+            }
+    FOR_EACH (statement, a->region->statements) {
+        FOR_EACH (condition, (*statement)->conditions)
+            find_windows(a, *statement, *condition, true);
+        struct accesses reads = statement_reads(a->arena, *statement);
+        FOR_EACH (read, reads)
+            find_windows(a, *statement, (*read)->address, false);
+    }
+}
+
+void assume_sizes(struct arena *arena, const struct region *region, struct sizes given)
+{
+    struct assumer a = {.arena = arena, .region = region};
+    take_given(region, given);
+    find_extents_and_windows(&a);
+    assume_extents(&a);
+    FOR_EACH (statement, region->statements) {
+        FOR_EACH (condition, (*statement)->conditions)
+            assume_edges(arena, *statement, *condition);
+        struct accesses accesses = statement_accesses(arena, *statement);
+        FOR_EACH (access, accesses)
+            assume_leading_dimensions(arena, *statement, *access);
+    }
+    FOR_EACH (parameter, region->parameters)
+        assume(*parameter, 0); /* an offset, or where a loop starts */
+    for (int round = 0; round < REPAIR_ROUNDS; round++)
+        repair_all(region);
+}
