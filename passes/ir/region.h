@@ -34,6 +34,9 @@ struct tensors LIST(struct tensor *);
 struct refusal {
     struct place place;
     const char *cause, *remedy;
+    /* To rank a loop that is in no region: the most loops around any statement in it, and the
+       arithmetic on array elements at that depth.  A loop with none is trivial. */
+    int depth, flops;
 };
 
 struct region {

@@ -3,11 +3,15 @@
 #ifndef TENSOROPT_RECORD_H
 #define TENSOROPT_RECORD_H
 
+#include "passes/estimate/estimate.h"
 #include "passes/optimize.h"
 #include "passes/plan/plan.h"
+#include "passes/report/json.h"
 
 /* Of an object; it is not loaded.  It holds report_text, and a linker strings these together. */
 #define REPORT_SECTION ".tensoropt"
+
+enum { REPORT_FORMAT = 1, REPORT_MAX_BYTES = 1 << 30 };
 
 struct kernels LIST(const struct kernel *);
 
@@ -21,8 +25,8 @@ struct finding {
     /* Why it is left so, if not for the plan's own reason: "rewriting needs -O1 or more".
        Without a region, its place is the record's. */
     struct refusal refusal;
-    int depth;   /* of a refused loop: the most loops that it nests, itself included; 0 unknown */
-    bool silent; /* in a system header: no record and no message */
+    struct strings remarks; /* further notes, such as a contradicted declaration */
+    bool silent;            /* in a system header: no record and no message */
 };
 
 enum verbosity { VERBOSITY_QUIET, VERBOSITY_NORMAL, VERBOSITY_VERBOSE };
@@ -30,9 +34,10 @@ enum verbosity { VERBOSITY_QUIET, VERBOSITY_NORMAL, VERBOSITY_VERBOSE };
 /* The records of one compilation.  It outlives the arena of any function. */
 struct report;
 
-/* `kept`: whether the report will be written.  `flags`: the options with which the same code
-   is generated again, such as "-O3 -march=haswell -ffast-math"; `tensoropt tune` uses them. */
-struct report *report_new(enum verbosity verbosity, bool kept, const char *flags);
+/* `kept`: whether the report will be written.  `source`: the file being compiled, as the command
+   line names it.  `flags`: its -O and -m options, with which `tensoropt tune` builds regions. */
+struct report *report_new(enum verbosity verbosity, bool kept, const char *source,
+                          const char *flags);
 void report_free(struct report *report);
 
 /* Records the finding and returns what to print.  A copy of a nest that was reported before
@@ -40,9 +45,13 @@ void report_free(struct report *report);
 struct messages report_add(struct report *report, struct arena *arena,
                            const struct finding *finding);
 
-/* Replaces the file atomically.  Returns null, or an error that names the path and the cause. */
+/* Replaces the file atomically, but for the records of this command's other sources.
+   Returns null, or an error that names the path and the cause. */
 const char *report_write(const struct report *report, struct arena *arena, const char *path);
-/* As JSON, in ASCII, on one line that ends in a newline. */
+/* As JSON, in ASCII, with a line for each record. */
 const char *report_text(const struct report *report, struct arena *arena);
+
+/* Equal for the inlined copies of one nest.  `file` stands for the record's own. */
+const char *record_identity(struct arena *arena, const json_t *record, const char *file);
 
 #endif

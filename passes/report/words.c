@@ -1,0 +1,213 @@
+#include "passes/report/words.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { MAX_SIZES_IN_NOTE = 8 };
+
+const char *figure_text(struct arena *arena, double figure)
+{
+    if (!isfinite(figure))
+        return "unknown";
+    return arena_format(arena, figure >= 9.95 && figure < 1e7 ? "%.0f" : "%.2g", figure);
+}
+
+const char *seconds_text(struct arena *arena, double seconds)
+{
+    static const char *const units[] = {"s", "ms", "us", "ns"};
+    if (!isfinite(seconds))
+        return "unknown";
+    int unit = 0;
+    for (; seconds > 0 && seconds < 0.9995 && unit + 1 < COUNT_OF(units); unit++)
+        seconds *= 1000;
+    return arena_format(arena, "%s %s", figure_text(arena, seconds), units[unit]);
+}
+
+const char *list_text(struct arena *arena, const json_t *texts, const char *quote)
+{
+    struct strings parts = {0};
+    size_t index;
+    json_t *text;
+    json_array_foreach (texts, index, text)
+        if (json_is_string(text))
+            PUSH(arena, parts,
+                 arena_format(arena, "%s%s%s", quote, json_string_value(text), quote));
+    return strings_join(arena, parts, ", ");
+}
+
+static const char *origin_of(const json_t *origins, const char *name)
+{
+    const char *origin = json_string_value(json_object_get(origins, name));
+    return origin ? origin : "";
+}
+
+/* The sizes of one origin.  Those with one value share it. */
+static const char *sizes_of_origin(struct arena *arena, json_t *sizes, const json_t *origins,
+                                   const char *origin)
+{
+    struct strings groups = {0};
+    json_int_t values[MAX_SIZES_IN_NOTE];
+    const char *name, *more = "";
+    json_t *size;
+    int shown = 0;
+    json_object_foreach (sizes, name, size) {
+        if (strcmp(origin_of(origins, name), origin) != 0)
+            continue;
+        if (shown++ == MAX_SIZES_IN_NOTE) {
+            more = ", ...";
+            break;
+        }
+        int g = 0;
+        while (g < groups.count && values[g] != json_integer_value(size))
+            g++;
+        if (g == groups.count)
+            PUSH(arena, groups, "");
+        values[g] = json_integer_value(size);
+        groups.at[g] = arena_format(arena, "%s%s=", groups.at[g], name);
+    }
+    for (int g = 0; g < groups.count; g++)
+        groups.at[g] = arena_format(arena, "%s%lld", groups.at[g], values[g]);
+    if (!groups.count)
+        return NULL;
+    return arena_format(arena, *origin ? "%s%s (%s)" : "%s%s%s", strings_join(arena, groups, ", "),
+                        more, origin);
+}
+
+const char *sizes_text(struct arena *arena, json_t *sizes, const json_t *origins)
+{
+    static const char *const kinds[] = {"", "measured", "declared", "assumed"};
+    struct strings parts = {0};
+    for (int k = 0; k < COUNT_OF(kinds); k++) {
+        const char *part = sizes_of_origin(arena, sizes, origins, kinds[k]);
+        if (part)
+            PUSH(arena, parts, part);
+    }
+    return strings_join(arena, parts, ", ");
+}
+
+const char *reason_text(struct arena *arena, const json_t *record)
+{
+    const char *remedy = json_text_at(record, "remedy");
+    return arena_format(arena, "%s%s%s", json_text_at(record, "reason"), *remedy ? "; " : "",
+                        remedy);
+}
+
+const char *outcome_text(struct arena *arena, const json_t *record)
+{
+    const char *function = json_text_at(record, "function");
+    const char *operations = json_text_at(record, "operations");
+    if (!*operations)
+        operations = json_text_at(record, "kind");
+    if (!json_is_true(json_at(record, "rewritten")))
+        return arena_format(arena, "%s in '%s' is left as written: %s", operations, function,
+                            reason_text(arena, record));
+    struct strings parts = {0};
+    int fused = json_int_at(record, "plan.fused_loops");
+    PUSH(arena, parts,
+         fused > 1 ? arena_format(arena, "fused %d loops in '%s': %s", fused, function, operations)
+                   : arena_format(arena, "rewrote '%s': %s", function, operations));
+    const char *eliminated = list_text(arena, json_at(record, "plan.eliminated"), "'");
+    const char *shrunk = list_text(arena, json_at(record, "plan.shrunk"), "'");
+    if (*eliminated)
+        PUSH(arena, parts, arena_format(arena, "%s eliminated", eliminated));
+    if (*shrunk)
+        PUSH(arena, parts, arena_format(arena, "%s shrunk to a tile", shrunk));
+    const char *targets = list_text(arena, json_at(record, "code.targets"), "");
+    const char *shape = json_text_at(record, "plan.shape");
+    if (*targets)
+        PUSH(arena, parts, arena_format(arena, "%s%s%s", targets, *shape ? ", " : "", shape));
+    return strings_join(arena, parts, "; ");
+}
+
+static const char *occupancy_text(struct arena *arena, const json_t *occupancy)
+{
+    static const char *const limiters[][2] = {
+        {"vgprs", "VGPRs"}, {"sgprs", "SGPRs"}, {"lds", "LDS"}, {"workgroup", "workgroup size"}};
+    if (!json_is_object(occupancy))
+        return "";
+    const char *limiter = "";
+    for (int l = 0; l < COUNT_OF(limiters); l++)
+        if (!strcmp(json_text_at(occupancy, "limited_by"), limiters[l][0]))
+            limiter = arena_format(arena, ", limited by %s", limiters[l][1]);
+    return arena_format(arena, "; %d of %d waves/SIMD%s", json_int_at(occupancy, "waves_per_simd"),
+                        json_int_at(occupancy, "max_waves_per_simd"), limiter);
+}
+
+static const char *device_text(struct arena *arena, const json_t *estimate, bool is_gpu)
+{
+    const char *device = json_text_at(estimate, "device"), *basis = json_text_at(estimate, "basis");
+    double seconds = json_number_at(estimate, "seconds");
+    const char *occupancy = occupancy_text(arena, json_at(estimate, "occupancy"));
+    if (isnan(seconds))
+        return arena_format(arena, "%s: ceiling unknown%s", device, occupancy);
+    return arena_format(arena, "%s (%s%s): %s-bound, at best %s%s", device, basis,
+                        is_gpu ? " estimate" : " rates", json_text_at(estimate, "bound"),
+                        seconds_text(arena, seconds), occupancy);
+}
+
+static const char *intensity_text(struct arena *arena, const json_t *record)
+{
+    double flops = json_number_at(record, "flops.value");
+    double bytes = json_number_at(record, "bytes.value");
+    const char *sizes =
+        sizes_text(arena, json_at(record, "sizes"), json_at(record, "size_origins"));
+    const char *accuracy = json_text_at(record, "flops.accuracy");
+    if (!strcmp(accuracy, "exact"))
+        accuracy = json_text_at(record, "bytes.accuracy");
+    return arena_format(arena, "%s flop/byte%s%s%s", figure_text(arena, flops / bytes),
+                        !strcmp(accuracy, "at most")    ? " (from upper bounds)"
+                        : !strcmp(accuracy, "declared") ? " (declared)"
+                                                        : "",
+                        *sizes ? " at " : "", sizes);
+}
+
+struct strings estimate_lines(struct arena *arena, const json_t *record)
+{
+    struct strings lines = {0}, cpus = {0}, gpus = {0};
+    if (isnan(json_number_at(record, "flops.value")) &&
+        isnan(json_number_at(record, "bytes.value")))
+        return lines;
+    PUSH(arena, cpus, intensity_text(arena, record));
+    size_t index;
+    json_t *estimate;
+    json_array_foreach (json_at(record, "estimates"), index, estimate) {
+        bool is_gpu = !strcmp(json_text_at(estimate, "kind"), "gpu");
+        PUSH(arena, *(is_gpu ? &gpus : &cpus), device_text(arena, estimate, is_gpu));
+    }
+    PUSH(arena, lines, strings_join(arena, cpus, "; "));
+    if (gpus.count)
+        PUSH(arena, lines, strings_join(arena, gpus, "; "));
+    return lines;
+}
+
+static void add_detail(struct arena *arena, struct strings *lines, const char *label,
+                       const char *text)
+{
+    if (*text)
+        PUSH(arena, *lines, arena_format(arena, "%s: %s", label, text));
+}
+
+struct strings detail_lines(struct arena *arena, const json_t *record)
+{
+    struct strings lines = {0};
+    add_detail(arena, &lines, "flops", json_text_at(record, "flops.formula"));
+    add_detail(arena, &lines, "bytes", json_text_at(record, "bytes.formula"));
+    if (!json_is_true(json_at(record, "rewritten")))
+        return lines;
+    size_t index;
+    json_t *test;
+    json_array_foreach (json_at(record, "guard"), index, test)
+        add_detail(arena, &lines, "guard", json_string_value(test));
+    add_detail(arena, &lines, "floating point",
+               list_text(arena, json_at(record, "plan.float_changes"), ""));
+    add_detail(arena, &lines, "plan",
+               arena_format(arena, "the best of %d considered (%d pruned); %d KiB of scratch",
+                            json_int_at(record, "plan.considered"),
+                            json_int_at(record, "plan.pruned"),
+                            (json_int_at(record, "plan.scratch_bytes") + 1023) / 1024));
+    add_detail(arena, &lines, "runner-up", json_text_at(record, "plan.runner_up"));
+    char *text = arena_format(arena, "%s", json_text_at(record, "loops_after")), *line;
+    while ((line = strsep(&text, "\n")))
+        add_detail(arena, &lines, "plan", line);
+    return lines;
+}
