@@ -5,11 +5,11 @@
 #include "archdb/archdb.h"
 
 /* UNIT_USUAL is the matrix unit for the types that only it has a figure for. */
-enum unit { UNIT_USUAL, UNIT_VECTOR, UNIT_MATRIX };
+enum arithmetic_unit { UNIT_USUAL, UNIT_VECTOR, UNIT_MATRIX };
 
 struct work {
     enum element element;
-    enum unit unit;
+    enum arithmetic_unit unit;
     double flops, bytes;
     enum level level; /* that the bytes come from */
 };

@@ -89,7 +89,8 @@ static json_int_t block_operations(struct kernel_block block)
 {
     json_int_t count = block.count;
     FOR_EACH (instruction, block)
-        count += block_operations((*instruction)->body) + block_operations((*instruction)->otherwise);
+        count +=
+            block_operations((*instruction)->body) + block_operations((*instruction)->otherwise);
     return count;
 }
 
