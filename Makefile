@@ -19,6 +19,8 @@ LINK_FLAGS := -Wl,--gc-sections,--as-needed,--warn-unresolved-symbols $(LDFLAGS)
 LIBRARIES := -lisl -lgmp -ljansson -lm
 COMMAND_LIBRARIES := -lelf -lgsl -lgslcblas $(LIBRARIES)
 
+# `make V=1` shows the commands.
+SHOW = $(if $(V),,@echo '  $@';)
 objects = $(patsubst %,$(BUILD)/objects/%.o,$(basename $(1)))
 LIBRARY_SOURCES := $(wildcard passes/*.c passes/*/*.c archdb/*.c)
 PLUGIN_SOURCES := $(wildcard plugin/*.cc)
@@ -39,11 +41,17 @@ all: $(if $(PLUGIN_SOURCES),$(PLUGIN)) $(if $(wildcard cli/main.c),$(COMMAND)) $
 
 $(BUILD)/objects/%.o: %.c
 	@mkdir -p $(@D)
-	$(CC) $(C_FLAGS) $(CODE_FLAGS) $(CFLAGS) -c $< -o $@
+	$(SHOW) $(CC) $(C_FLAGS) $(CODE_FLAGS) $(CFLAGS) -c $< -o $@
 
-$(BUILD)/objects/%.o: %.cc
+# Reading GCC's headers is most of the work of compiling the plugin.
+$(BUILD)/objects/gcc.h.gch: plugin/gcc.h
 	@mkdir -p $(@D)
-	$(CXX) $(CXX_FLAGS) $(CODE_FLAGS) $(CXXFLAGS) -c $< -o $@
+	@echo '#include "$<"' >$(basename $@)
+	$(SHOW) $(CXX) $(CXX_FLAGS) $(CODE_FLAGS) $(CXXFLAGS) -x c++-header $(basename $@) -o $@
+
+$(BUILD)/objects/%.o: %.cc $(BUILD)/objects/gcc.h.gch
+	@mkdir -p $(@D)
+	$(SHOW) $(CXX) $(CXX_FLAGS) $(CODE_FLAGS) $(CXXFLAGS) -include $(BUILD)/objects/gcc.h -c $< -o $@
 
 # The preprocessor does not see what EMBED includes.
 $(foreach source,$(shell grep -l '^EMBED' $(C_SOURCES) /dev/null),\
@@ -55,14 +63,14 @@ $(LIBRARY): $(call objects,$(LIBRARY_SOURCES))
 	@$(AR) qcsT $@ $^
 
 $(PLUGIN): $(call objects,$(PLUGIN_SOURCES)) $(LIBRARY)
-	$(CXX) -shared -Wl,-Bsymbolic $(LINK_FLAGS) $^ $(LIBRARIES) -o $@
+	$(SHOW) $(CXX) -shared -Wl,-Bsymbolic $(LINK_FLAGS) $^ $(LIBRARIES) -o $@
 
 $(COMMAND): $(call objects,$(COMMAND_SOURCES)) $(LIBRARY)
-	$(CC) $(CFLAGS) $(LINK_FLAGS) $^ $(COMMAND_LIBRARIES) -o $@
+	$(SHOW) $(CC) $(CFLAGS) $(LINK_FLAGS) $^ $(COMMAND_LIBRARIES) -o $@
 
 $(BUILD)/unit/%: $(BUILD)/objects/testsuite/unit/%.o $(call objects,$(UNIT_SUPPORT_SOURCES)) $(LIBRARY)
 	@mkdir -p $(@D)
-	$(CC) $(CFLAGS) $(LINK_FLAGS) $^ $(COMMAND_LIBRARIES) -o $@
+	$(SHOW) $(CC) $(CFLAGS) $(LINK_FLAGS) $^ $(COMMAND_LIBRARIES) -o $@
 
 # Each test runs from the top of the tree, and passes by exiting with 0.
 unit: $(UNIT_TESTS)

@@ -5,7 +5,7 @@
 
 #include "passes/ir/kernel.h"
 #include "passes/ir/site.h"
-#include "passes/options.h"
+#include "passes/ir/target.h"
 
 struct ssa_function;
 
@@ -15,12 +15,11 @@ enum { MAX_TARGETS = 2 };
 struct processor {
     const char *arch, *tune; /* as -march and -mtune name them */
     bool has_avx, has_avx2, has_fma, has_vnni;
-    bool has_avx512;   /* F, VL, BW and DQ */
-    bool has_avx_vnni; /* with VP2INTERSECT, what tells Zen 5 from Zen 4 */
-    bool has_avx512_vnni;
-    int l1d_kib, l2_kib;
+    bool has_avx512; /* F, VL, BW and DQ */
+    bool has_vp2intersect;
+    bool forbids_avx2, forbids_avx512; /* by a -mno-... */
+    int l1d_kib;
     int preferred_vector_bytes; /* if the user typed -mprefer-vector-width; otherwise 0 */
-    bool may_dispatch;          /* no -mno-... forbids kernels for wider instruction sets */
     bool is_freestanding;
 };
 
@@ -31,8 +30,8 @@ struct function_request {
     const char *settings; /* of its attribute, or null */
     struct processor processor;
     bool has_openmp;
-    /* Why its code must stay as it is, and what the user could do about that; or null. */
-    const char *left_alone, *remedy;
+    const char *left_alone; /* why its code must stay as it is, or null */
+    bool (*is_in_system_header)(struct place place);
 };
 
 /* The kernels that stand in for one region, widest first.  Where their targets have an
@@ -43,7 +42,7 @@ struct rewrite {
     int kernel_count;
     const struct kernel *kernel[MAX_TARGETS];
     /* Runs in the caller, on the same arguments, and returns whether to call a kernel at all.
-       It holds scalar operations, conditions and returns only.  May be null. */
+       It is scalar operations and one return.  May be null. */
     const struct kernel *gate;
 };
 
@@ -69,16 +68,34 @@ struct outcome {
     struct messages messages;
 };
 
+/* -fplugin-arg-tensoropt-KEY[=VALUE] */
+struct plugin_option {
+    const char *key, *value;
+};
+
+struct unit_request {
+    struct plugin_options LIST(struct plugin_option) options;
+    const char *source; /* as the command line names it */
+    const char *stem;   /* of the files that go beside the object: "build/gemm" */
+    const char *flags;  /* the -O and -m options */
+};
+
 struct unit;
 
-/* Reads the files that the options name.  The unit lives in `arena`. */
-struct unit *unit_open(struct arena *arena, const struct options *options,
+/* Reads the options and the files that they name.  Null after an error, or after the help.
+   The unit lives in `arena`. */
+struct unit *unit_open(struct arena *arena, const struct unit_request *request,
                        struct messages *messages);
+bool unit_is_quiet(const struct unit *unit);
+/* Writes the report, if one was asked for, and returns the assembly that puts it in the object;
+   otherwise null. */
+const char *unit_close(struct unit *unit, struct messages *messages);
+
+/* What is wrong with the text of an attribute, or null. */
+const char *settings_error(struct arena *arena, const char *settings);
+
 /* The outcome lives in `arena`, which may be freed before the next function. */
 struct outcome optimize_function(struct arena *arena, struct unit *unit,
                                  const struct function_request *request);
-/* Writes the report, if one was asked for, and returns its text for the object; otherwise null. */
-const char *unit_close(struct unit *unit, const char *source_path, const char *object_path,
-                       struct messages *messages);
 
 #endif

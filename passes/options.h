@@ -2,20 +2,15 @@
 #ifndef TENSOROPT_OPTIONS_H
 #define TENSOROPT_OPTIONS_H
 
-#include "passes/ir/arena.h"
+#include "passes/estimate/sizes.h"
 
-struct size_setting {
-    const char *name;
-    int64_t value;
-};
-
-struct size_settings LIST(struct size_setting);
+enum { OPTION_MAX_BYTES = 1 << 14, SETTINGS_MAX_BYTES = 1 << 20 };
 
 /* Zero is the default of each.  A file that was not asked for is null. */
 struct options {
-    struct strings archs;       /* as typed */
-    struct size_settings sizes; /* a later one overrides an earlier one */
-    const char *report;         /* "" to name it after the output object */
+    struct strings archs; /* as typed */
+    struct sizes sizes;
+    const char *report; /* "" to name it after the output object */
     const char *profile;
     const char *gpu_kernels;
     const char *tuning;

@@ -72,5 +72,7 @@ struct kernel {
 };
 
 char *kernel_text(struct arena *arena, const struct kernel *kernel); /* as C */
+/* Equal for two kernels if they do the same, whatever their names and places. */
+char *kernel_identity(struct arena *arena, const struct kernel *kernel);
 
 #endif

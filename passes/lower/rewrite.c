@@ -1,0 +1,74 @@
+#include "passes/lower/rewrite.h"
+
+#include "passes/lower/guard.h"
+#include "passes/lower/lower.h"
+
+static struct builder *begin_kernel(struct arena *arena, const struct plan *plan)
+{
+    const struct region *region = plan->region;
+    struct builder *b = builder_new(arena, plan->target);
+    b->place = region->place;
+    FOR_EACH (argument, region->site.arguments)
+        builder_argument(b, argument->type, NULL);
+    FOR_EACH (parameter, region->parameters)
+        if ((*parameter)->kind == SYMBOL_ARGUMENT &&
+            (*parameter)->argument < b->kernel->arguments.count)
+            b->kernel->arguments.at[(*parameter)->argument]->name = (*parameter)->name;
+    return b;
+}
+
+static const struct kernel *lower_kernel(struct arena *arena, const struct plan *plan)
+{
+    struct builder *b = begin_kernel(arena, plan);
+    if (plan->region->site.results.count)
+        builder_argument(b, SCALAR_I64, "results");
+    lower_guard(b, plan->region, plan->worthwhile);
+    lower_plan(b, plan);
+    emit_return(b, true);
+    return b->kernel;
+}
+
+/* Whether it can be computed before the guard, with no load and no division that might trap. */
+static bool is_of_arguments(const struct poly *poly)
+{
+    FOR_EACH (term, *poly)
+        for (int f = 0; f < term->degree; f++) {
+            const struct symbol *symbol = term->factor[f];
+            bool is_derived =
+                symbol->kind == SYMBOL_MIN || symbol->kind == SYMBOL_MAX ||
+                (symbol->kind == SYMBOL_QUOTIENT && poly_is_constant(symbol->right, NULL));
+            if (is_derived ? !is_of_arguments(symbol->left) || !is_of_arguments(symbol->right)
+                           : symbol->kind != SYMBOL_ARGUMENT)
+                return false;
+        }
+    return true;
+}
+
+/* The size test, early, so that small calls pay for little else.  Its arithmetic may wrap: the
+   guard tests again, and the original is always right. */
+static const struct kernel *lower_gate(struct arena *arena, const struct plan *plan)
+{
+    struct builder *b = begin_kernel(arena, plan);
+    value signs = NULL;
+    FOR_EACH (poly, plan->worthwhile) {
+        if (poly_is_constant(*poly, NULL) || !is_of_arguments(*poly))
+            continue;
+        value margin = evaluate(b, *poly);
+        signs = signs ? binary(b, OP_OR, signs, margin) : margin;
+    }
+    if (!signs)
+        return NULL;
+    emit(b, STEP_RETURN, NULL, (value[]){binary(b, OP_GE, signs, integer(b, 0)), NULL});
+    return b->kernel;
+}
+
+struct rewrite lower_rewrite(struct arena *arena, struct plans plans)
+{
+    const struct plan *narrowest = plans.at[plans.count - 1];
+    struct rewrite rewrite = {.site = &narrowest->region->site,
+                              .place = narrowest->region->place,
+                              .gate = lower_gate(arena, narrowest)};
+    FOR_EACH (plan, plans)
+        rewrite.kernel[rewrite.kernel_count++] = lower_kernel(arena, *plan);
+    return rewrite;
+}

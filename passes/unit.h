@@ -1,0 +1,27 @@
+/* What lasts while one file is compiled. */
+#ifndef TENSOROPT_UNIT_H
+#define TENSOROPT_UNIT_H
+
+#include "passes/estimate/declared.h"
+#include "passes/options.h"
+#include "passes/report/record.h"
+
+struct unit {
+    struct arena *arena;
+    struct unit_request request;
+    struct options options;
+    struct devices table;
+    struct manifest manifest;
+    struct tuning *tuning; /* or null */
+    struct report *report;
+};
+
+/* The unit's options, then the function's entry in a manifest, then its attribute.
+   Returns an error, or null. */
+const char *unit_options_for(const struct unit *unit, struct arena *arena, const char *function,
+                             const char *attribute, struct options *options);
+/* Appends the devices that the options name.  Returns an error, or null. */
+const char *unit_find_devices(const struct unit *unit, struct arena *arena, struct strings names,
+                              struct devices *devices);
+
+#endif

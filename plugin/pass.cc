@@ -1,0 +1,84 @@
+/* Where the plugin runs. */
+#include "plugin/plugin.h"
+
+#include "plugin/read.h"
+#include "plugin/write.h"
+
+static unsigned optimize_loops(function *fun)
+{
+    struct arena arena = {};
+    struct outcome outcome = {};
+    if (loops_state_satisfies_p(LOOPS_NEED_FIXUP))
+        fix_loop_structure(NULL);
+    if (struct reading *reading = read_function(&arena, fun)) {
+        struct function_request request = describe_function(&arena, fun);
+        request.function = reading->function;
+        request.name = reading->function->name;
+        outcome = optimize_function(&arena, current_unit(), &request);
+        print_messages(outcome.messages);
+        if (outcome.rewrites.count)
+            splice_rewrites(&arena, reading, outcome.rewrites);
+    }
+    arena_free(&arena);
+    return outcome.rewrites.count ? TODO_cleanup_cfg : 0;
+}
+
+namespace
+{
+
+const pass_data tensoropt_pass_data = {
+    GIMPLE_PASS, "tensoropt", OPTGROUP_LOOP, TV_PLUGIN_RUN, PROP_cfg | PROP_ssa, 0, 0, 0, 0};
+
+struct tensoropt_pass : gimple_opt_pass {
+    bool is_for_optimized;
+
+    explicit tensoropt_pass(bool is_for_optimized)
+        : gimple_opt_pass(tensoropt_pass_data, g), is_for_optimized(is_for_optimized)
+    {
+    }
+
+    bool gate(function *fun) override
+    {
+        return is_for_optimized == (optimize && !optimize_debug) && current_unit() &&
+               loops_for_fn(fun) && !is_kernel(fun->decl);
+    }
+
+    unsigned execute(function *fun) override
+    {
+        return optimize_loops(fun);
+    }
+};
+
+} // namespace
+
+/* GCC would warn of a kernel's stack frame under -Wstack-usage, and the user did not write it. */
+static bool were_warnings_inhibited;
+
+static void begin_function(void *, void *)
+{
+    were_warnings_inhibited = warnings_inhibited();
+    warnings_inhibited() |= is_kernel(current_function_decl);
+}
+
+static void end_function(void *, void *)
+{
+    warnings_inhibited() = were_warnings_inhibited;
+}
+
+static void place_pass(const char *plugin_name, opt_pass *pass, pass_positioning_ops position,
+                       const char *neighbour)
+{
+    register_pass_info placement = {pass, neighbour, 1, position};
+    register_callback(plugin_name, PLUGIN_PASS_MANAGER_SETUP, NULL, &placement);
+}
+
+/* Just before `cunrolli`, inlining is over and loops are still whole and tested at the top: that
+   pass unrolls small ones, and later passes copy their headers and hide their subscripts.
+   -O0 and -Og never get there, so their estimates come from an earlier place. */
+void register_passes(const char *plugin_name)
+{
+    place_pass(plugin_name, new tensoropt_pass(true), PASS_POS_INSERT_BEFORE, "cunrolli");
+    place_pass(plugin_name, new tensoropt_pass(false), PASS_POS_INSERT_AFTER, "adjust_alignment");
+    register_callback(plugin_name, PLUGIN_ALL_PASSES_START, begin_function, NULL);
+    register_callback(plugin_name, PLUGIN_ALL_PASSES_END, end_function, NULL);
+}

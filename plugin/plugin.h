@@ -1,0 +1,29 @@
+/* What the parts of the plugin share. */
+#ifndef TENSOROPT_PLUGIN_H
+#define TENSOROPT_PLUGIN_H
+
+#include "plugin/gcc.h"
+
+extern "C" {
+#include "passes/optimize.h"
+}
+
+/* plugin.cc */
+struct unit *current_unit(); /* null after an error */
+void print_messages(struct messages messages);
+
+/* pass.cc */
+void register_passes(const char *plugin_name);
+
+/* attribute.cc */
+void register_tensoropt_attribute(void *, void *);
+const char *attribute_settings(struct arena *arena, tree function); /* or null */
+
+/* request.cc */
+struct unit_request describe_unit(struct arena *arena, const plugin_name_args *plugin);
+/* Keeps with the function what the link, under -flto, would not know of it. */
+void note_environment(tree function);
+/* All but the function's body and name. */
+struct function_request describe_function(struct arena *arena, function *fun);
+
+#endif

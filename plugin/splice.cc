@@ -1,0 +1,200 @@
+/* Puts a call to its kernel in front of each region.  The region stays, as the fallback:
+
+       if (gate && the processor has the instructions && kernel(arguments, cells))
+           results = cells;
+       else
+           the region;                                                                          */
+#include "plugin/write.h"
+
+#include "plugin/read.h"
+
+/* The test of each feature in a `target` attribute, as __builtin_cpu_supports makes it. */
+static tree write_supports(emitter *e, const char *features)
+{
+    static tree cpu_supports;
+    for (unsigned code = 0; !cpu_supports; code++) {
+        tree builtin = targetm.builtin_decl(code, true);
+        if (builtin && id_equal(DECL_NAME(builtin), "__builtin_cpu_supports"))
+            cpu_supports = builtin;
+    }
+    size_t length = strcspn(features, ",");
+    char feature[32];
+    snprintf(feature, sizeof feature, "%.*s", (int)length, features);
+    tree name = build_string_literal(length + 1, feature);
+    tree bit = targetm.fold_builtin(cpu_supports, 1, &name, false);
+    gimple_stmt_iterator last = gsi_last_bb(e->block);
+    tree supported = force_gimple_operand_gsi(
+        &last, fold_build2(NE_EXPR, boolean_type_node, bit, build_zero_cst(TREE_TYPE(bit))), true,
+        NULL_TREE, false, GSI_CONTINUE_LINKING);
+    if (!features[length])
+        return supported;
+    return emit_op(e, BIT_AND_EXPR, boolean_type_node, supported,
+                   write_supports(e, features + length + 1));
+}
+
+static tree write_argument(emitter *e, tree value, enum scalar type)
+{
+    if (TREE_CODE(value) == ADDR_EXPR)
+        mark_addressable(TREE_OPERAND(value, 0));
+    tree result = make_ssa_name(TYPE_MAIN_VARIANT(TREE_TYPE(value)));
+    emit_statement(e, gimple_build_assign(result, unshare_expr(value)));
+    return write_conversion(e, type_for(type, 1), result);
+}
+
+/* Tells GCC that the kernel keeps no address, or the fallback would lose what GCC knows of its
+   pointers.  One that comes back as a result is kept. */
+static tree call_type(tree function, const struct site *site)
+{
+    tree type = TREE_TYPE(function);
+    FOR_EACH (result, site->results)
+        if (!scalar_is_float(result->type) && scalar_bytes(result->type) == 8)
+            return type;
+    auto_vec<char> spec;
+    spec.safe_push('.');
+    spec.safe_push(' ');
+    for (tree p = DECL_ARGUMENTS(function); p; p = DECL_CHAIN(p)) {
+        spec.safe_push(POINTER_TYPE_P(TREE_TYPE(p)) || bytes_of(TREE_TYPE(p)) == 8 ? 'w' : '.');
+        spec.safe_push(' ');
+    }
+    tree text = build_tree_list(NULL_TREE, build_string(spec.length(), spec.address()));
+    return build_type_attribute_variant(type,
+                                        tree_cons(get_identifier("fn spec"), text, NULL_TREE));
+}
+
+/* The last kernel, unless the processor supports an earlier one. */
+static tree write_choice(emitter *e, const struct rewrite *rewrite, const tree *functions)
+{
+    tree chosen = build_fold_addr_expr(functions[rewrite->kernel_count - 1]);
+    for (int k = rewrite->kernel_count - 2; k >= 0; k--)
+        chosen = emit_op(e, COND_EXPR, TREE_TYPE(chosen),
+                         write_supports(e, rewrite->kernel[k]->target->attribute),
+                         build_fold_addr_expr(functions[k]), chosen);
+    return chosen;
+}
+
+static void write_results(emitter *e, const struct reading *reading, const struct site *site,
+                          tree cells)
+{
+    tree anything = build_pointer_type_for_mode(char_type_node, ptr_mode, true);
+    for (int r = 0; r < site->results.count; r++) {
+        tree old_name = reading->values.at[site->results.at[r].value];
+        enum scalar type = site->results.at[r].type;
+        tree cell =
+            build2(MEM_REF, type_for(type == SCALAR_BOOL ? SCALAR_U8 : type, 1),
+                   build_fold_addr_expr(cells), build_int_cst(anything, r * RESULT_CELL_BYTES));
+        tree value = write_conversion(e, TREE_TYPE(old_name), emit_value(e, cell));
+        gassign *definition = gimple_build_assign(make_ssa_name(TREE_TYPE(old_name)), value);
+        tree unused = gimple_assign_lhs(definition);
+        emit_statement(e, definition);
+        create_new_def_for(old_name, definition, gimple_assign_lhs_ptr(definition));
+        SSA_NAME_DEF_STMT(unused) = NULL;
+        release_ssa_name(unused);
+    }
+}
+
+/* An edge of the reading gets a block on it, where the region before lands and the region after
+   departs. */
+struct junction {
+    struct site_edge place;
+    basic_block block;
+};
+
+static basic_block junction_at(const struct reading *reading, vec<junction> *junctions,
+                               struct site_edge place)
+{
+    for (const junction &known : *junctions)
+        if (known.place.from == place.from && known.place.to == place.to)
+            return known.block;
+    edge link = find_edge(reading->blocks.at[place.from], reading->blocks.at[place.to]);
+    junctions->safe_push({place, split_edge(link)});
+    return junctions->last().block;
+}
+
+/* The fallback keeps its counts, so GCC compiles it as it would have, and puts the cost of the
+   call on the kernel's side. */
+static void splice(const struct reading *reading, const struct rewrite *rewrite,
+                   const tree *functions, basic_block entry, basic_block exit)
+{
+    const struct site *site = rewrite->site;
+    basic_block fallback = split_edge(single_succ_edge(entry));
+    profile_count entered = entry->count, left = exit->count;
+    remove_edge(single_succ_edge(entry));
+    emitter e = {entry, (location_t)rewrite->place.handle};
+    profile_probability usually = profile_probability::likely();
+
+    auto_vec<tree> arguments;
+    FOR_EACH (argument, site->arguments)
+        arguments.safe_push(
+            write_argument(&e, reading->values.at[argument->value], argument->type));
+    if (rewrite->gate) {
+        emit_branch(&e, write_gate(&e, rewrite->gate, arguments), false, fallback, usually);
+    }
+    if (const char *least = rewrite->kernel[rewrite->kernel_count - 1]->target->attribute)
+        emit_branch(&e, write_supports(&e, least), false, fallback, usually.invert());
+
+    tree cells = NULL_TREE;
+    if (site->results.count) {
+        cells =
+            create_tmp_var(build_array_type_nelts(type_for(SCALAR_I64, 1), site->results.count));
+        arguments.safe_push(write_argument(&e, build_fold_addr_expr(cells), SCALAR_I64));
+    }
+    tree chosen = write_choice(&e, rewrite, functions);
+    gcall *call = gimple_build_call_vec(build_fold_addr_expr(functions[0]), arguments);
+    gimple_call_set_fn(call, chosen);
+    gimple_call_set_fntype(call, call_type(functions[0], site));
+    emit_branch(&e, emit_call(&e, call, boolean_type_node), false, fallback, usually);
+    write_results(&e, reading, site, cells);
+    emit_jump(&e, exit);
+    fallback->count = entered;
+    exit->count = left;
+}
+
+/* A variable that lived in a region has no value to show after its kernel. */
+static void reset_lost_debug_values()
+{
+    basic_block block;
+    FOR_EACH_BB_FN (block, cfun)
+        for (gimple_stmt_iterator at = gsi_start_bb(block); !gsi_end_p(at); gsi_next(&at)) {
+            gimple *statement = gsi_stmt(at);
+            if (!gimple_debug_bind_p(statement))
+                continue;
+            bool is_lost = false;
+            tree name;
+            ssa_op_iter uses;
+            FOR_EACH_SSA_TREE_OPERAND (name, statement, uses, SSA_OP_USE) {
+                basic_block home = gimple_bb(SSA_NAME_DEF_STMT(name));
+                is_lost |= home && !dominated_by_p(CDI_DOMINATORS, block, home);
+            }
+            if (is_lost) {
+                gimple_debug_bind_reset_value(statement);
+                update_stmt(statement);
+            }
+        }
+}
+
+void splice_rewrites(struct arena *arena, const struct reading *reading, struct rewrites rewrites)
+{
+    /* Kernels first: GCC can have only one function's SSA form under repair. */
+    auto_vec<tree> functions;
+    FOR_EACH (rewrite, rewrites)
+        for (int k = 0; k < MAX_TARGETS; k++)
+            functions.safe_push(
+                k >= rewrite->kernel_count
+                    ? NULL_TREE
+                    : write_kernel(arena, rewrite->kernel[k], reading,
+                                   LOCATION_LOCUS((location_t)rewrite->place.handle)));
+    free_dominance_info(CDI_DOMINATORS);
+    auto_vec<junction> junctions;
+    auto_vec<basic_block> entries, exits;
+    FOR_EACH (rewrite, rewrites) {
+        exits.safe_push(junction_at(reading, &junctions, rewrite->site->exit));
+        entries.safe_push(junction_at(reading, &junctions, rewrite->site->entry));
+    }
+    for (int r = 0; r < rewrites.count; r++)
+        splice(reading, &rewrites.at[r], &functions[r * MAX_TARGETS], entries[r], exits[r]);
+    loops_state_set(LOOPS_NEED_FIXUP);
+    mark_virtual_operands_for_renaming(cfun);
+    update_ssa(TODO_update_ssa);
+    calculate_dominance_info(CDI_DOMINATORS);
+    reset_lost_debug_values();
+}
