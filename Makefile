@@ -8,6 +8,9 @@ CXXFLAGS ?= -O1 -g1
 ifeq ($(origin CC),default)
 CC := gcc
 endif
+ifeq ($(origin FC),default)
+FC := $(dir $(filter /%,$(CC)))$(subst gcc,gfortran,$(notdir $(CC)))
+endif
 
 GCC_PLUGIN_DIR := $(shell $(CC) -print-file-name=plugin 2>/dev/null)
 WARNINGS := -Wall -Wextra -Werror
@@ -21,6 +24,7 @@ COMMAND_LIBRARIES := -lelf -lgsl -lgslcblas $(LIBRARIES)
 
 # `make V=1` shows the commands.
 SHOW = $(if $(V),,@echo '  $@';)
+LINK_PLUGIN = $(SHOW) $(CXX) -shared -Wl,-Bsymbolic $(LINK_FLAGS) $^ $(LIBRARIES) -o $@
 objects = $(patsubst %,$(BUILD)/objects/%.o,$(basename $(1)))
 LIBRARY_SOURCES := $(wildcard passes/*.c passes/*/*.c archdb/*.c)
 PLUGIN_SOURCES := $(wildcard plugin/*.cc)
@@ -63,7 +67,7 @@ $(LIBRARY): $(call objects,$(LIBRARY_SOURCES))
 	@$(AR) qcsT $@ $^
 
 $(PLUGIN): $(call objects,$(PLUGIN_SOURCES)) $(LIBRARY)
-	$(SHOW) $(CXX) -shared -Wl,-Bsymbolic $(LINK_FLAGS) $^ $(LIBRARIES) -o $@
+	$(LINK_PLUGIN)
 
 $(COMMAND): $(call objects,$(COMMAND_SOURCES)) $(LIBRARY)
 	$(SHOW) $(CC) $(CFLAGS) $(LINK_FLAGS) $^ $(COMMAND_LIBRARIES) -o $@

@@ -37,6 +37,7 @@
 #include "tree-dfa.h"
 #include "tree-eh.h"
 #include "tree-into-ssa.h"
+#include "tree-pretty-print.h"
 #include "tree-ssa.h"
 #include "tree-vector-builder.h"
 #include "varasm.h"
