@@ -59,18 +59,13 @@ bool knobs_from_json(json_t *object, struct knobs *knobs)
     return json_is_object(object) && valid == json_object_size(object);
 }
 
-static const char *kept_text(struct arena *arena, const json_t *object, const char *name)
-{
-    return arena_format(arena, "%s", json_text_at(object, name));
-}
-
 static const char *parse_plan(struct arena *arena, struct tuning *tuning, json_t *object)
 {
-    struct tuned_plan plan = {.key = kept_text(arena, object, "key"),
-                              .target = kept_text(arena, object, "target"),
-                              .device = kept_text(arena, object, "device"),
-                              .function = kept_text(arena, object, "function"),
-                              .file = kept_text(arena, object, "file"),
+    struct tuned_plan plan = {.key = json_copy_at(arena, object, "key"),
+                              .target = json_copy_at(arena, object, "target"),
+                              .device = json_copy_at(arena, object, "device"),
+                              .function = json_copy_at(arena, object, "function"),
+                              .file = json_copy_at(arena, object, "file"),
                               .line = json_int_at(object, "line")};
     if (!*plan.function)
         return "it names no \"function\"";

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "passes/estimate/json.h"
+#include "passes/report/hash.h"
 #include "passes/report/replay.h"
 #include "passes/tuning.h"
 

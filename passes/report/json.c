@@ -55,6 +55,12 @@ const char *json_text_at(const json_t *value, const char *path)
     return text ? text : "";
 }
 
+const char *json_copy_at(struct arena *arena, const json_t *value, const char *path)
+{
+    const char *text = json_text_at(value, path);
+    return arena_copy(arena, text, strlen(text) + 1);
+}
+
 double json_number_at(const json_t *value, const char *path)
 {
     const json_t *number = json_at(value, path);

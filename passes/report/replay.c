@@ -14,6 +14,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "passes/report/hash.h"
+
 enum { MAX_NODES = 5000 };
 
 struct printer {
@@ -304,14 +306,6 @@ static const char *permission_flags(const struct printer *p, struct permissions 
                         may.finite ? " -ffinite-math-only -fno-signed-zeros" : "",
                         may.speculate ? " -fno-trapping-math" : "",
                         p->sets_errno ? "" : " -fno-math-errno");
-}
-
-const char *hash_text(struct arena *arena, const char *text)
-{
-    uint64_t hash = 0xcbf29ce484222325; /* FNV-1a */
-    for (; *text; text++)
-        hash = (hash ^ (unsigned char)*text) * 0x100000001b3;
-    return arena_format(arena, "%016llx", (unsigned long long)hash);
 }
 
 struct replay replay_region(struct arena *arena, const struct region *region)

@@ -13,6 +13,5 @@ struct replay {
 };
 
 struct replay replay_region(struct arena *arena, const struct region *region);
-const char *hash_text(struct arena *arena, const char *text); /* as a key */
 
 #endif

@@ -92,20 +92,17 @@ const char *reason_text(struct arena *arena, const json_t *record)
                         remedy);
 }
 
-const char *outcome_text(struct arena *arena, const json_t *record)
+const char *operations_text(struct arena *arena, const json_t *record)
 {
-    const char *function = json_text_at(record, "function");
-    const char *operations = json_text_at(record, "operations");
-    if (!*operations)
-        operations = json_text_at(record, "kind");
-    if (!json_is_true(json_at(record, "rewritten")))
-        return arena_format(arena, "%s in '%s' is left as written: %s", operations, function,
-                            reason_text(arena, record));
+    int depth = json_int_at(record, "loop.depth");
+    if (depth > 1)
+        return arena_format(arena, "loop nest %d deep", depth);
+    return json_copy_at(arena, record, *json_text_at(record, "operations") ? "operations" : "kind");
+}
+
+const char *rewrite_text(struct arena *arena, const json_t *record)
+{
     struct strings parts = {0};
-    int fused = json_int_at(record, "plan.fused_loops");
-    PUSH(arena, parts,
-         fused > 1 ? arena_format(arena, "fused %d loops in '%s': %s", fused, function, operations)
-                   : arena_format(arena, "rewrote '%s': %s", function, operations));
     const char *eliminated = list_text(arena, json_at(record, "plan.eliminated"), "'");
     const char *shrunk = list_text(arena, json_at(record, "plan.shrunk"), "'");
     if (*eliminated)
@@ -114,9 +111,22 @@ const char *outcome_text(struct arena *arena, const json_t *record)
         PUSH(arena, parts, arena_format(arena, "%s shrunk to a tile", shrunk));
     const char *targets = list_text(arena, json_at(record, "code.targets"), "");
     const char *shape = json_text_at(record, "plan.shape");
-    if (*targets)
-        PUSH(arena, parts, arena_format(arena, "%s%s%s", targets, *shape ? ", " : "", shape));
+    PUSH(arena, parts,
+         arena_format(arena, "%s%s%s", *targets ? targets : "rewritten", *shape ? ", " : "", shape));
     return strings_join(arena, parts, "; ");
+}
+
+const char *outcome_text(struct arena *arena, const json_t *record)
+{
+    const char *function = json_text_at(record, "function");
+    const char *operations = operations_text(arena, record);
+    int fused = json_int_at(record, "plan.fused_loops");
+    if (!json_is_true(json_at(record, "rewritten")))
+        return arena_format(arena, "%s in '%s' is left as written: %s", operations, function,
+                            reason_text(arena, record));
+    return arena_format(arena, "%s '%s': %s; %s",
+                        fused > 1 ? arena_format(arena, "fused %d loops in", fused) : "rewrote",
+                        function, operations, rewrite_text(arena, record));
 }
 
 static const char *occupancy_text(struct arena *arena, const json_t *occupancy)
