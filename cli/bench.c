@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <math.h>
 #include <poll.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
@@ -39,7 +40,8 @@ static const char *path_of(const struct bench *bench, const char *name)
 
 /* Does the job in a process group of its own, which ends at the deadline or on an interrupt.
    Returns whether it was done; then `timing` is what it left there. */
-static bool in_child(struct bench *bench, void (*job)(struct bench *, const void *, struct timing *),
+static bool in_child(struct bench *bench,
+                     void (*job)(struct bench *, const void *, struct timing *),
                      const void *argument, struct timing *timing)
 {
     const struct workshop *workshop = bench->workshop;
@@ -73,7 +75,8 @@ static void execute(struct bench *bench, const void *argument, struct timing *un
     dup2(log, STDERR_FILENO);
     setenv("TMPDIR", bench->workshop->folder, 1);
     execvp(words[0], words);
-    fail("cannot run '%s'; name the compiler with --cc", words[0]);
+    dprintf(log, "cannot run '%s'; name the compiler with --cc", words[0]);
+    _Exit(1);
 }
 
 /* `options` ends with a null. */
@@ -81,8 +84,9 @@ static bool compile(struct bench *bench, const char *output, const char *const *
 {
     struct arena *arena = bench->arena;
     struct strings words = {0};
-    const char *const fixed[] = {"-w", "-fPIC", "-shared", path_of(bench, "replay.c"),
-                                 "-o", path_of(bench, output), "-lm", NULL};
+    const char *const fixed[] = {
+        "-w",  "-fPIC", "-shared", path_of(bench, "replay.c"), "-o", path_of(bench, output),
+        "-lm", NULL};
     PUSH(arena, words, bench->workshop->compiler);
     FOR_EACH (flag, bench->flags)
         PUSH(arena, words, *flag);
@@ -176,7 +180,8 @@ static const char *compile_error(struct bench *bench)
         return "it could not be built in time";
     const char *line = strstr(log.text, "error: ");
     line = line ? line : log.text;
-    return arena_format(bench->arena, "it could not be built: %.*s", (int)strcspn(line, "\n"), line);
+    return arena_format(bench->arena, "it could not be built: %.*s", (int)strcspn(line, "\n"),
+                        line);
 }
 
 static const char *prepare(struct bench *bench, const char *code)

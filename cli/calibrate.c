@@ -13,7 +13,6 @@
 #include "passes/report/json.h"
 #include "passes/report/replace.h"
 
-
 enum { ROUNDS = 20, CHAINS = 12, STREAMS = 4, TRIAL_STEPS = 200000, TRIAL_BYTES = 32 << 20 };
 
 #define VECTOR_CLOBBERS                                                                            \
@@ -37,8 +36,7 @@ enum { ROUNDS = 20, CHAINS = 12, STREAMS = 4, TRIAL_STEPS = 200000, TRIAL_BYTES 
 #define ARITHMETIC(name, body)                                                                     \
     static void name(bool is_wide, long steps)                                                     \
     {                                                                                              \
-        AT_EITHER_WIDTH(is_wide, "0,1,2,3,4,5,6,7,8,9,10,11", body, "dec %0\njnz 1b",              \
-                        "+r"(steps)                                                                \
+        AT_EITHER_WIDTH(is_wide, "0,1,2,3,4,5,6,7,8,9,10,11", body, "dec %0\njnz 1b", "+r"(steps)  \
                         :);                                                                        \
     }
 #define ACCUMULATE(instruction) instruction " %%\\v\\()14, %%\\v\\()15, %%\\v\\r"
@@ -59,10 +57,10 @@ static const struct arithmetic_probe {
     double operations_per_byte;
     bool needs_vnni;
 } arithmetic_probes[] = {
-    {fma_f32, ELEMENT_F32, 0.5, false},       {fma_f64, ELEMENT_F64, 0.25, false},
+    {fma_f32, ELEMENT_F32, 0.5, false},        {fma_f64, ELEMENT_F64, 0.25, false},
     {add_integers, ELEMENT_I64, 0.125, false}, {add_integers, ELEMENT_I32, 0.25, false},
-    {dot_i16, ELEMENT_I16, 1, false},         {dot_i8, ELEMENT_I8, 2, false},
-    {vnni_i16, ELEMENT_I16, 1, true},         {vnni_i8, ELEMENT_I8, 2, true},
+    {dot_i16, ELEMENT_I16, 1, false},          {dot_i8, ELEMENT_I8, 2, false},
+    {vnni_i16, ELEMENT_I16, 1, true},          {vnni_i8, ELEMENT_I8, 2, true},
 };
 
 /* Each walks STREAMS equal parts of the data side by side, four vectors of each at a time. */
@@ -136,7 +134,8 @@ static void measure_traffic(struct machine *machine, const struct traffic_probe 
     for (long pass = 0; pass < passes; pass++)
         probe->run(machine->is_wide, data, part);
     double bytes = (double)passes * (double)part * probe->parts_moved;
-    machine->gb_per_s[level] = fmax(machine->gb_per_s[level], 1e-9 * bytes / (seconds_now() - start));
+    machine->gb_per_s[level] =
+        fmax(machine->gb_per_s[level], 1e-9 * bytes / (seconds_now() - start));
 }
 
 static void show_progress(int done)
@@ -175,7 +174,8 @@ static void measure(struct machine *machine)
 static int cache_kib(struct arena *arena, int index, int otherwise)
 {
     struct file_text size;
-    const char *path = arena_format(arena, "/sys/devices/system/cpu/cpu0/cache/index%d/size", index);
+    const char *path =
+        arena_format(arena, "/sys/devices/system/cpu/cpu0/cache/index%d/size", index);
     int kib = file_read(arena, path, 64, &size) ? 0 : (int)strtol(size.text, NULL, 10);
     return kib >= 16 ? kib : otherwise;
 }

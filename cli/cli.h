@@ -17,10 +17,17 @@ struct command {
 
 /* Prints "tensoropt: ..." on standard error and exits with EXIT_TROUBLE. */
 _Noreturn void fail(const char *format, ...) __attribute__((format(printf, 1, 2)));
+void fail_on(const char *error); /* unless it is null */
 
 /* getopt_long, but an unknown option or a missing value fails.  `main` has handled --help. */
 int next_option(int argc, char **argv, const char *letters, const struct option *options);
 /* The value of an option: a finite number from `least` to `most`, or the command fails. */
 double option_number(const char *option, const char *text, double least, double most);
+
+double seconds_now(void);
+uint64_t next_random(uint64_t *state); /* 31 bits */
+bool host_has_avx512(void);
+
+extern const struct command report_command, diff_command, calibrate_command, tune_command;
 
 #endif

@@ -33,7 +33,8 @@ static void solve(struct observations all, const double *say, const double *prio
             double predicted = predicted_cycles(&all.at[o].cost, weights), scale = sqrt(say[o]);
             gsl_vector_set(misses, o, scale * log(all.at[o].cycles / predicted));
             for (size_t r = 0; r < RESOURCE_COUNT; r++)
-                gsl_matrix_set(slopes, o, r, scale * all.at[o].cost.spent[r] * weights[r] / predicted);
+                gsl_matrix_set(slopes, o, r,
+                               scale * all.at[o].cost.spent[r] * weights[r] / predicted);
         }
         for (size_t r = 0; r < RESOURCE_COUNT; r++) {
             gsl_vector_set(misses, count + r, stiffness * log(prior[r] / weights[r]));
@@ -61,7 +62,8 @@ struct fit fit_weights(struct arena *arena, struct observations all, const doubl
 {
     struct fit fit = {.r_squared = NAN, .median_error = NAN, .p90_error = NAN};
     int *members = NEW_ARRAY(arena, int, all.count + 1);
-    double *say = NEW_ARRAY(arena, double, all.count), *errors = NEW_ARRAY(arena, double, all.count);
+    double *say = NEW_ARRAY(arena, double, all.count),
+           *errors = NEW_ARRAY(arena, double, all.count);
     double *logs = NEW_ARRAY(arena, double, all.count), unexplained = 0;
     FOR_EACH (observation, all)
         members[observation->group]++;

@@ -20,12 +20,6 @@ struct gatherer {
     int found; /* reports and profiles */
 };
 
-static void check(const char *error)
-{
-    if (error)
-        fail("%s", error);
-}
-
 static void gather_sections(struct gatherer *g, const char *path, Elf *elf)
 {
     size_t names;
@@ -40,8 +34,8 @@ static void gather_sections(struct gatherer *g, const char *path, Elf *elf)
         const Elf_Data *data = elf_rawdata(section, NULL);
         if (!data || !data->d_buf)
             fail("%s: its %s section is cut off", path, REPORT_SECTION);
-        check(collection_add_reports(g->collection, path,
-                                     (struct file_text){data->d_buf, data->d_size}));
+        fail_on(collection_add_reports(g->collection, path,
+                                       (struct file_text){data->d_buf, data->d_size}));
         g->found++;
     }
 }
@@ -76,11 +70,12 @@ static void gather_text(struct gatherer *g, const char *path)
 {
     struct arena scratch = {0};
     struct file_text file;
-    check(file_read(&scratch, path, REPORT_MAX_BYTES, &file));
+    fail_on(file_read(&scratch, path, REPORT_MAX_BYTES, &file));
     const char *head = arena_format(&scratch, "%.*s", SNIFF_BYTES, file.text);
     bool is_profile = !strstr(head, "\"regions\"") &&
                       (ends_with(path, ".jsonl") || starts_with_member(head, "\"key\""));
-    check((is_profile ? collection_add_profile : collection_add_reports)(g->collection, path, file));
+    fail_on(
+        (is_profile ? collection_add_profile : collection_add_reports)(g->collection, path, file));
     g->found++;
     arena_free(&scratch);
 }
@@ -125,7 +120,8 @@ static int by_name(const FTSENT **a, const FTSENT **b)
 
 static void gather_path(struct gatherer *g, char *path)
 {
-    FTS *walk = fts_open((char *[]){path, NULL}, FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR, by_name);
+    FTS *walk =
+        fts_open((char *[]){path, NULL}, FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR, by_name);
     if (!walk)
         fail("cannot read '%s': %s", path, strerror(errno));
     for (FTSENT *file; (file = fts_read(walk));) {
@@ -135,7 +131,8 @@ static void gather_path(struct gatherer *g, char *path)
             fts_set(walk, file, FTS_SKIP);
         else if (file->fts_info == FTS_D || file->fts_info == FTS_DP)
             continue;
-        else if (was_named || (file->fts_info == FTS_F && !gather_object_instead(g, file->fts_path)))
+        else if (was_named ||
+                 (file->fts_info == FTS_F && !gather_object_instead(g, file->fts_path)))
             gather_file(g, file->fts_path, was_named);
     }
     fts_close(walk);

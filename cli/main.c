@@ -4,11 +4,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 #include "cli/cli.h"
 
 static const struct command *const commands[] = {
-    NULL,
+    &report_command, &diff_command, &calibrate_command, &tune_command, NULL,
 };
 
 void fail(const char *format, ...)
@@ -20,6 +21,12 @@ void fail(const char *format, ...)
     fputc('\n', stderr);
     va_end(arguments);
     exit(EXIT_TROUBLE);
+}
+
+void fail_on(const char *error)
+{
+    if (error)
+        fail("%s", error);
 }
 
 int next_option(int argc, char **argv, const char *letters, const struct option *options)
@@ -43,6 +50,25 @@ double option_number(const char *option, const char *text, double least, double 
     if (end == text || *end || !(number >= least && number <= most))
         fail("%s takes a number from %g to %g, not '%s'", option, least, most, text);
     return number;
+}
+
+double seconds_now(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+uint64_t next_random(uint64_t *state)
+{
+    *state = *state * 6364136223846793005U + 1442695040888963407U;
+    return *state >> 33;
+}
+
+bool host_has_avx512(void)
+{
+    return __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw") &&
+           __builtin_cpu_supports("avx512dq");
 }
 
 static void print_overview(FILE *out)
@@ -89,6 +115,8 @@ int main(int argc, char **argv)
     }
     if (asks_for_help(argv[1]) || !strcmp(argv[1], "help"))
         print_overview(stdout);
+    else if (!strcmp(argv[1], "--version"))
+        puts("tensoropt " TENSOROPT_VERSION);
     else
         status = run_command(argc - 1, argv + 1);
     if (fflush(stdout) || ferror(stdout))

@@ -25,9 +25,9 @@ typedef double f64;
 #define convert(a) (a)
 #define bitcast(type, a)                                                                           \
     ((union {                                                                                      \
-         __typeof__(a) from;                                                                       \
-         type to;                                                                                  \
-     }){a})                                                                                        \
+        __typeof__(a) from;                                                                        \
+        type to;                                                                                   \
+    }){a})                                                                                         \
         .to
 #define unlt(a, b) !isgreaterequal(a, b)
 #define unle(a, b) !isgreater(a, b)

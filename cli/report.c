@@ -43,7 +43,7 @@ static int run_report(struct arena *arena, int argc, char **argv)
         }
     struct collection collection = optind < argc ? gather(arena, argv + optind, argc - optind)
                                                  : gather(arena, (char *[]){"."}, 1);
-    struct entries entries = collection_ranked(&collection);
+    struct entries entries = collection_merged(&collection);
     if (page)
         write_page(page, entries);
     if (as_json)
@@ -89,7 +89,7 @@ static int run_diff(struct arena *arena, int argc, char **argv)
         fail("diff takes two paths, OLD and NEW; see 'tensoropt diff --help'");
     struct collection old = gather(arena, argv + optind, 1);
     struct collection now = gather(arena, argv + optind + 1, 1);
-    int lost = print_diff(standard_output(), collection_ranked(&old), collection_ranked(&now),
+    int lost = print_diff(standard_output(), collection_merged(&old), collection_merged(&now),
                           percent / 100, style);
     collection_free(&old);
     collection_free(&now);

@@ -47,7 +47,8 @@ struct fit fit_samples(const struct tuner *tuner, const struct device *device, i
     json_t *sample;
     json_object_foreach (tuner->samples, id, sample) {
         struct observation seen = {cost_of(json_at(sample, "resources")),
-                                   json_number_at(sample, "seconds") * device->clock_ghz.value * 1e9,
+                                   json_number_at(sample, "seconds") * device->clock_ghz.value *
+                                       1e9,
                                    (int)json_object_size(groups)};
         if (strcmp(json_text_at(sample, "device"), device->name) != 0 || !(seen.cycles > 0) ||
             !isnormal(predicted_cycles(&seen.cost, prior) / seen.cycles))
@@ -82,7 +83,8 @@ static json_t *sample_of_report(const struct search *s, const json_t *report, st
     return json_pack("{ss ss ss ss sO so so so}", "key", json_text_at(s->record, "key"), "function",
                      json_text_at(s->record, "function"), "target", json_text_at(plan, "target"),
                      "device", json_text_at(plan, "device"), "sizes", s->sizes, "knobs",
-                     knobs_json(knobs), "chosen", knobs_json(chosen), "resources", cost_json(&cost));
+                     knobs_json(knobs), "chosen", knobs_json(chosen), "resources",
+                     cost_json(&cost));
 }
 
 static double speedup_of(const json_t *sample)
@@ -170,8 +172,9 @@ static int nudged(int value, uint64_t *random)
     static const double factors[] = {0.5, 2, 0.75, 1.5, 0.25, 4};
     static const int steps[] = {-1, 1, -2, 2};
     uint64_t choice = next_random(random);
-    double moved = value < SMALL_KNOB && choice % 3 ? value + steps[choice / 3 % COUNT_OF(steps)]
-                                                    : value * factors[choice / 3 % COUNT_OF(factors)];
+    double moved = value < SMALL_KNOB && choice % 3
+                       ? value + steps[choice / 3 % COUNT_OF(steps)]
+                       : value * factors[choice / 3 % COUNT_OF(factors)];
     return (int)fmin(fmax(moved, 1), KNOB_MAX);
 }
 
@@ -204,8 +207,8 @@ static void refit(struct search *s)
 /* Of the kernels that are picked at run time, only the one that this machine picks. */
 static const char *flags_of(struct arena *arena, const json_t *record)
 {
-    const char *picked = host_has_avx512() ? "-mfma -mavx512f -mavx512vl -mavx512bw -mavx512dq"
-                                           : "-mfma -mavx2";
+    const char *picked =
+        host_has_avx512() ? "-mfma -mavx512f -mavx512vl -mavx512bw -mavx512dq" : "-mfma -mavx2";
     return arena_format(arena, "%s %s", json_text_at(record, "replay.flags"),
                         json_array_size(json_at(record, "code.targets")) > 1 ? picked : "");
 }
@@ -216,9 +219,9 @@ struct search_result search_region(struct tuner *tuner, const json_t *record, js
     struct arena *arena = tuner->arena;
     json_auto_t *tried = json_object();
     struct search s = {tuner, arena, record, sizes, flags_of(arena, record), .tried = tried};
-    s.subject = arena_format(arena, "%s %s %s %s %s", TENSOROPT_VERSION, json_text_at(record, "key"),
-                             s.flags, json_text_at(record, "plan.device"),
-                             json_dumped(arena, sizes, 0));
+    s.subject =
+        arena_format(arena, "%s %s %s %s %s", TENSOROPT_VERSION, json_text_at(record, "key"),
+                     s.flags, json_text_at(record, "plan.device"), json_dumped(arena, sizes, 0));
     struct knobs knobs = {0};
     s.first = try_knobs(&s, knobs);
     if (!s.first && !s.result.error)

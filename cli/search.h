@@ -16,7 +16,7 @@ struct tuner {
 };
 
 struct search_result {
-    const char *error; /* why the region could not be run, or null */
+    const char *error;  /* why the region could not be run, or null */
     const json_t *best; /* a sample; null if none is as fast as the untuned plan */
     int measured, recalled, wrong;
 };

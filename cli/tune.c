@@ -88,11 +88,13 @@ static void save(const struct job *job)
     json_array_foreach (json_at(job->document, "plans"), index, member)
         PUSH(&arena, plans, json_dumped(&arena, member, 0));
     json_object_foreach (job->tuner.samples, id, member)
-        PUSH(&arena, samples,
-             arena_format(&arena, "%s:%s", json_quoted(&arena, id), json_dumped(&arena, member, 0)));
+        PUSH(
+            &arena, samples,
+            arena_format(&arena, "%s:%s", json_quoted(&arena, id), json_dumped(&arena, member, 0)));
     fail_on(file_replace(
         &arena, job->path,
-        arena_format(&arena, "{\"format\":%d,\n\"plans\":[\n%s\n],\n\"fits\":%s,\n\"samples\":{\n%s\n}}\n",
+        arena_format(&arena,
+                     "{\"format\":%d,\n\"plans\":[\n%s\n],\n\"fits\":%s,\n\"samples\":{\n%s\n}}\n",
                      TUNING_FORMAT, strings_join(&arena, plans, ",\n"),
                      json_dumped(&arena, json_at(job->document, "fits"), 0),
                      strings_join(&arena, samples, ",\n"))));
@@ -109,7 +111,8 @@ static json_t *sizes_to_tune(const struct entry *entry, const json_t *record)
         if (!longest || json_number_at(member, "seconds") > json_number_at(longest, "seconds"))
             longest = member;
     json_array_foreach (json_at(record, "replay.sizes"), index, member) {
-        const char *name = json_string_value(json_array_get(json_at(record, "replay.names"), index));
+        const char *name =
+            json_string_value(json_array_get(json_at(record, "replay.names"), index));
         const json_t *seen = json_object_get(json_at(longest, "sizes"), name);
         json_array_append_new(sizes, json_integer(json_integer_value(seen ? seen : member)));
     }
@@ -142,9 +145,10 @@ static void keep_plan(json_t *plans, const struct entry *entry, const json_t *re
 {
     static const char *const same[] = {"key", "function", "file", "line", "target", "device"};
     const json_t *where = best ? best : json_at(record, "plan");
-    json_t *plan = json_pack("{ss ss ss si ss ss}", "key", entry->key, "function", entry->function,
-                             "file", entry->file, "line", entry->line, "target",
-                             json_text_at(where, "target"), "device", json_text_at(where, "device"));
+    json_t *plan =
+        json_pack("{ss ss ss si ss ss}", "key", entry->key, "function", entry->function, "file",
+                  entry->file, "line", entry->line, "target", json_text_at(where, "target"),
+                  "device", json_text_at(where, "device"));
     json_object_set_new(plan, "knobs", best ? json_copy(json_at(best, "knobs")) : json_object());
     if (best && entry->runs)
         json_object_set(plan, "sizes", json_at(best, "sizes"));
@@ -172,11 +176,10 @@ static const char *result_text(struct arena *arena, struct search_result result)
                            sizes_text(arena, json_at(result.best, "chosen"), NULL))
             : arena_format(arena, "%s, %.2f times as fast, with the model's plan for these sizes",
                            time, speedup);
-    return arena_format(arena, "%s (%d measured, %d recalled%s)", outcome, result.measured,
-                        result.recalled,
-                        result.wrong ? arena_format(arena, ", %d dropped for a different result",
-                                                    result.wrong)
-                                     : "");
+    return arena_format(
+        arena, "%s (%d measured, %d recalled%s)", outcome, result.measured, result.recalled,
+        result.wrong ? arena_format(arena, ", %d dropped for a different result", result.wrong)
+                     : "");
 }
 
 static bool tune_entry(struct job *job, const struct entry *entry, double end)

@@ -1,5 +1,6 @@
 #include "passes/tuning.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "archdb/cpu.h"
@@ -32,9 +33,12 @@ static const char *const knob_names[KNOB_COUNT] = {
     [KNOB_PIVOT_BLOCK] = "pivot_block",
 };
 
-const char *knob_name(enum knob knob)
+json_t *cost_json(const struct cost *cost)
 {
-    return knob_names[knob];
+    json_t *spent = json_array();
+    for (int r = 0; r < RESOURCE_COUNT; r++)
+        json_array_append_new(spent, json_real(isfinite(cost->spent[r]) ? cost->spent[r] : 0));
+    return spent;
 }
 
 json_t *knobs_json(struct knobs knobs)

@@ -26,7 +26,7 @@ void tuning_apply(struct tuning *tuning, struct arena *arena, const struct regio
 /* At the end of a file: a note for each plan whose function was seen, but not its region. */
 struct strings tuning_stale(const struct tuning *tuning, struct arena *arena);
 
-const char *knob_name(enum knob knob);
+json_t *cost_json(const struct cost *cost); /* an array, by `enum resource` */
 json_t *knobs_json(struct knobs knobs);
 /* False if a member is not a knob, or is not an integer from 0 to KNOB_MAX. */
 bool knobs_from_json(json_t *object, struct knobs *knobs);

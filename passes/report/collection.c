@@ -82,9 +82,9 @@ static void set_times(struct entry *entry, const json_t *record)
     entry->now = entry->rewritten ? json_number_at(cpu, "as_planned.seconds") : entry->before;
     entry->best = json_number_at(cpu, "seconds");
     if (isnan(entry->best))
-        entry->best = 1e-9 * json_number_at(record, "flops.value") /
-                      json_number_at(cpu, "attainable_gflops");
-    entry->stake = !isnan(entry->before)  ? entry->before - fmax(entry->best, 0)
+        entry->best =
+            1e-9 * json_number_at(record, "flops.value") / json_number_at(cpu, "attainable_gflops");
+    entry->stake = !isnan(entry->before)   ? entry->before - fmax(entry->best, 0)
                    : isfinite(entry->best) ? entry->best
                                            : rough_seconds(record);
     entry->stake = isfinite(entry->stake) ? fmax(entry->stake, 0) : 0;
@@ -259,7 +259,12 @@ static void rank(struct entries entries)
         qsort(entries.at, (size_t)entries.count, sizeof *entries.at, by_rank);
 }
 
-struct entries collection_ranked(struct collection *collection)
+void collection_rank(struct collection *collection)
+{
+    rank(collection->entries);
+}
+
+struct entries collection_merged(struct collection *collection)
 {
     struct entries merged = {0};
     json_auto_t *positions = json_object();

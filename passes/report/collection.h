@@ -27,9 +27,9 @@ struct collection {
     struct arena *arena;
     struct entries entries;
     int reports;
-    json_t *seen;   /* hashes of what was read, since objects and programs repeat it */
-    json_t *paths;  /* of sources, by folder and name */
-    json_t *runs;   /* by region, and then by sizes */
+    json_t *seen;  /* hashes of what was read, since objects and programs repeat it */
+    json_t *paths; /* of sources, by folder and name */
+    json_t *runs;  /* by region, and then by sizes */
     struct strings warnings;
 };
 
@@ -45,8 +45,10 @@ const char *collection_add_profile(struct collection *collection, const char *pa
 
 /* After all is added: gives each entry its runs. */
 void collection_attach_profiles(struct collection *collection);
-/* One entry for the copies of each nest: the measured ones first, then by time at stake. */
-struct entries collection_ranked(struct collection *collection);
+/* Sorts the entries: the measured ones first, then by time at stake. */
+void collection_rank(struct collection *collection);
+/* One entry for the copies of each nest, in that order. */
+struct entries collection_merged(struct collection *collection);
 
 json_t *entry_record(const struct entry *entry); /* a new reference */
 /* Adds the runs of `from` to the entry's own. */

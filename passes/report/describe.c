@@ -44,14 +44,6 @@ static void set(json_t *object, const char *name, json_t *value)
     json_object_set_new(object, name, value);
 }
 
-static json_t *cost_json(const struct cost *cost)
-{
-    json_t *spent = json_array();
-    for (int r = 0; r < RESOURCE_COUNT; r++)
-        json_array_append_new(spent, json_real(isfinite(cost->spent[r]) ? cost->spent[r] : 0));
-    return spent;
-}
-
 static double bytes_saved(const struct plan_summary *summary)
 {
     double saved = summary->as_written.spent[RESOURCE_DRAM_BYTES] -

@@ -135,7 +135,8 @@ static double work_ratio(const json_t *old, const json_t *now)
 }
 
 /* Reports the device that fared worst or, if none lost, the first that gained. */
-static void compare_estimates(struct comparison *c, const struct entry *from, const struct entry *to)
+static void compare_estimates(struct comparison *c, const struct entry *from,
+                              const struct entry *to)
 {
     json_auto_t *old = entry_record(from), *now = entry_record(to);
     double work = work_ratio(old, now), worst = 1 + c->tolerance;
@@ -221,8 +222,9 @@ static void print_changes(struct output out, struct comparison *c, enum verdict 
     FOR_EACH (change, c->changes[verdict]) {
         const struct entry *entry = change->entry;
         if (as_markdown)
-            print_text(out, INK_PLAIN, "| %s:%d | %s | %s |\n", markdown_text(c->arena, entry->file),
-                       entry->line, markdown_text(c->arena, entry->function),
+            print_text(out, INK_PLAIN, "| %s:%d | %s | %s |\n",
+                       markdown_text(c->arena, entry->file), entry->line,
+                       markdown_text(c->arena, entry->function),
                        markdown_text(c->arena, change->text));
         else
             print_text(out, INK_PLAIN, "  %s:%d  %s: %s\n", entry->file, entry->line,
@@ -262,9 +264,9 @@ int print_diff(struct output out, struct entries old, struct entries now, double
     if (style == DIFF_JSON)
         print_changes_as_json(out.stream, &c);
     else
-    fprintf(out.stream, "%d lost, %d gained, among %d region%s\n", lost,
-            c.changes[GAINED].count + c.changes[FASTER].count, now.count,
-            now.count == 1 ? "" : "s");
+        fprintf(out.stream, "%d lost, %d gained, among %d region%s\n", lost,
+                c.changes[GAINED].count + c.changes[FASTER].count, now.count,
+                now.count == 1 ? "" : "s");
     for (int verdict = 0; style != DIFF_JSON && verdict < VERDICT_COUNT; verdict++)
         print_changes(out, &c, verdict, style == DIFF_MARKDOWN);
     arena_free(&arena);

@@ -15,6 +15,12 @@ EMBED(page_table, "passes/report/page/table.js");
 
 enum { SOURCE_MAX_BYTES = 16 << 20, LINES_BEFORE = 8, LINES_AFTER = 12, MAX_LINES = 200 };
 
+/* Over a record's counts and the members of one of its estimates, in this order. */
+static const char roofline_formulas[] =
+    "{\"intensity\":\"flops/bytes\","
+    "\"attainable_gflops\":\"min(peak_gflops, intensity*gb_per_s)\","
+    "\"seconds\":\"max(flops/peak_gflops, bytes/gb_per_s)/1000000000\"}";
+
 /* In JSON a `<` can only stand in a string, where its escape means the same; and without one no
    text can end the script element that holds it. */
 static void print_embeddable(FILE *stream, const char *json, size_t bytes)
@@ -41,11 +47,11 @@ static void print_records(FILE *stream, struct entries entries, const json_t *li
     fprintf(stream, "{\"format\":%d,\"regions\":[", REPORT_FORMAT);
     FOR_EACH (each, entries) {
         const struct entry *entry = *each;
-        json_auto_t *summary = json_pack(
-            "{si sf so? so? so? sO* sO*}", "copies", entry->copies, "at_stake", entry->stake,
-            "before", json_real(entry->before), "now", json_real(entry->now), "best",
-            json_real(entry->best), "runs", entry->runs, "listing",
-            entry->path ? json_object_get(listings, entry->path) : NULL);
+        json_auto_t *summary =
+            json_pack("{si sf so? so? so? sO* sO*}", "copies", entry->copies, "at_stake",
+                      entry->stake, "before", json_real(entry->before), "now",
+                      json_real(entry->now), "best", json_real(entry->best), "runs", entry->runs,
+                      "listing", entry->path ? json_object_get(listings, entry->path) : NULL);
         if (entry->runs)
             json_object_set_new(summary, "measured", json_real(entry->measured_seconds));
         fputs(each == entries.at ? "\n" : ",\n", stream);
@@ -54,7 +60,7 @@ static void print_records(FILE *stream, struct entries entries, const json_t *li
         print_value(stream, summary);
         fputc('}', stream);
     }
-    fputs("\n]}\n", stream);
+    fprintf(stream, "\n],\"formulas\":%s}\n", roofline_formulas);
 }
 
 void print_json(FILE *stream, struct entries entries)
@@ -69,7 +75,8 @@ static json_t *listing_json(const char *path, struct entries entries)
     struct strings lines = {0};
     struct file_text file;
     if (!file_read(&arena, path, SOURCE_MAX_BYTES, &file))
-        for (char *rest = (char *)file.text, *line; (line = strsep(&rest, "\n")) && (rest || *line);)
+        for (char *rest = (char *)file.text, *line;
+             (line = strsep(&rest, "\n")) && (rest || *line);)
             PUSH(&arena, lines, arena_format(&arena, "%.*s", (int)strcspn(line, "\r"), line));
     json_t *listing = json_object();
     FOR_EACH (entry, entries) {

@@ -18,8 +18,8 @@ const char *json_quoted(struct arena *arena, const char *text);
 json_t *json_at(const json_t *value, const char *path);
 const char *json_text_at(const json_t *value, const char *path); /* "" if it is no string */
 const char *json_copy_at(struct arena *arena, const json_t *value, const char *path);
-double json_number_at(const json_t *value, const char *path);    /* NAN if it is no number */
-int json_int_at(const json_t *value, const char *path);          /* 0 if it is no `int` */
+double json_number_at(const json_t *value, const char *path); /* NAN if it is no number */
+int json_int_at(const json_t *value, const char *path);       /* 0 if it is no `int` */
 
 /* Why the document, which should be a `kind` of file, is not in the given format; or null. */
 const char *json_format_error(struct arena *arena, const json_t *document, const char *kind,

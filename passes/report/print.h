@@ -1,4 +1,4 @@
-/* What the command prints of a collection.  Entries come from `collection_ranked`. */
+/* What the command prints of a collection.  Entries come from `collection_merged`. */
 #ifndef TENSOROPT_PRINT_H
 #define TENSOROPT_PRINT_H
 

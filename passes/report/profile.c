@@ -37,9 +37,9 @@ static void add_timing(struct collection *collection, json_t *line)
 {
     struct arena scratch = {0};
     json_t *sizes = json_at(line, "sizes"), *count;
-    json_t *region = member(collection->runs, arena_format(&scratch, "%s %s",
-                                                           json_text_at(line, "key"),
-                                                           json_text_at(line, "file")));
+    json_t *region =
+        member(collection->runs, arena_format(&scratch, "%s %s", json_text_at(line, "key"),
+                                              json_text_at(line, "file")));
     json_t *place = member(region, arena_format(&scratch, "%d", json_int_at(line, "line")));
     json_t *run = member(place, json_dumped(&scratch, sizes, JSON_SORT_KEYS));
     json_object_set(run, "sizes", sizes);
@@ -74,9 +74,9 @@ const char *collection_add_profile(struct collection *collection, const char *pa
         }
         const char *error = json_format_error(arena, line, "profile", PROFILE_FORMAT);
         if (error || !is_timing(line))
-            return arena_format(arena, "%s:%d: %s", path, number,
-                                error ? error
-                                      : "it needs \"key\", \"sizes\", \"calls\" and \"nanoseconds\"");
+            return arena_format(
+                arena, "%s:%d: %s", path, number,
+                error ? error : "it needs \"key\", \"sizes\", \"calls\" and \"nanoseconds\"");
         add_timing(collection, line);
     }
     if (damaged)

@@ -54,11 +54,11 @@ static void print_run(struct output out, struct arena *arena, const json_t *reco
     const char *sizes = sizes_text(arena, json_at(run, "sizes"), NULL), *reason;
     sizes = arena_format(arena, "%s%s", *sizes ? " at " : "", sizes);
     if (calls > 0)
-        print_below(out, INK_PLAIN,
-                    arena_format(arena, "%.0f x %s%s%s", calls, seconds_text(arena, each), sizes,
-                                 gflops > 0
-                                     ? arena_format(arena, ", %s GFLOP/s", figure_text(arena, gflops))
-                                     : ""));
+        print_below(
+            out, INK_PLAIN,
+            arena_format(
+                arena, "%.0f x %s%s%s", calls, seconds_text(arena, each), sizes,
+                gflops > 0 ? arena_format(arena, ", %s GFLOP/s", figure_text(arena, gflops)) : ""));
     json_t *count;
     json_object_foreach (json_at(run, "fallbacks"), reason, count)
         print_below(out, INK_RED,
@@ -70,7 +70,8 @@ static const char *times_text(struct arena *arena, const struct entry *entry, co
 {
     struct strings parts = {0};
     if (!isnan(entry->before))
-        PUSH(arena, parts, arena_format(arena, "%s as written", seconds_text(arena, entry->before)));
+        PUSH(arena, parts,
+             arena_format(arena, "%s as written", seconds_text(arena, entry->before)));
     if (entry->rewritten && !isnan(entry->now))
         PUSH(arena, parts, arena_format(arena, "%s rewritten", seconds_text(arena, entry->now)));
     if (!isnan(entry->best))

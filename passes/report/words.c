@@ -111,8 +111,9 @@ const char *rewrite_text(struct arena *arena, const json_t *record)
         PUSH(arena, parts, arena_format(arena, "%s shrunk to a tile", shrunk));
     const char *targets = list_text(arena, json_at(record, "code.targets"), "");
     const char *shape = json_text_at(record, "plan.shape");
-    PUSH(arena, parts,
-         arena_format(arena, "%s%s%s", *targets ? targets : "rewritten", *shape ? ", " : "", shape));
+    PUSH(
+        arena, parts,
+        arena_format(arena, "%s%s%s", *targets ? targets : "rewritten", *shape ? ", " : "", shape));
     return strings_join(arena, parts, "; ");
 }
 

@@ -13,9 +13,9 @@ const char *sizes_text(struct arena *arena, json_t *sizes, const json_t *origins
 
 /* "fused 3 loops in 'layer': matmul f32 + bias + relu; 't' eliminated; AVX-512, 6x64 tile" */
 const char *outcome_text(struct arena *arena, const json_t *record);
-const char *reason_text(struct arena *arena, const json_t *record); /* with its remedy */
+const char *reason_text(struct arena *arena, const json_t *record);     /* with its remedy */
 const char *operations_text(struct arena *arena, const json_t *record); /* "matmul f32 + bias" */
-const char *rewrite_text(struct arena *arena, const json_t *record); /* "AVX-512, 6x64 tile" */
+const char *rewrite_text(struct arena *arena, const json_t *record);    /* "AVX-512, 6x64 tile" */
 /* At most two lines: the intensity and the CPUs, then the GPUs. */
 struct strings estimate_lines(struct arena *arena, const json_t *record);
 /* The counts, the guard and the plan. */
