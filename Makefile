@@ -19,12 +19,15 @@ C_FLAGS := -std=gnu11 $(COMMON_FLAGS)
 CXX_FLAGS := -std=gnu++14 -fno-rtti -fno-exceptions -isystem $(GCC_PLUGIN_DIR)/include $(COMMON_FLAGS)
 CODE_FLAGS := $(WARNINGS) -fPIC -fvisibility=hidden -ffunction-sections -fdata-sections -MMD -MP
 LINK_FLAGS := -Wl,--gc-sections,--as-needed,--warn-unresolved-symbols $(LDFLAGS)
-LIBRARIES := -lisl -lgmp -ljansson -lm
-COMMAND_LIBRARIES := -lelf -lgsl -lgslcblas $(LIBRARIES)
+LIBRARIES := -lgmp -ljansson -lm
+COMMAND_LIBRARIES := -lelf -lgsl -lgslcblas -lisl $(LIBRARIES)
+# A GCC with isl built in would override part of a second copy, so the plugin uses that one alone.
+PLUGIN_LIBRARIES = $(shell nm -D "$$($(CC) -print-prog-name=cc1)" | grep -q 'T isl_ctx_alloc' \
+    || echo -lisl) $(LIBRARIES)
 
 # `make V=1` shows the commands.
 SHOW = $(if $(V),,@echo '  $@';)
-LINK_PLUGIN = $(SHOW) $(CXX) -shared -Wl,-Bsymbolic $(LINK_FLAGS) $^ $(LIBRARIES) -o $@
+LINK_PLUGIN = $(SHOW) $(CXX) -shared -Wl,-Bsymbolic $(LINK_FLAGS) $^ $(PLUGIN_LIBRARIES) -o $@
 objects = $(patsubst %,$(BUILD)/objects/%.o,$(basename $(1)))
 LIBRARY_SOURCES := $(wildcard passes/*.c passes/*/*.c archdb/*.c)
 PLUGIN_SOURCES := $(wildcard plugin/*.cc)

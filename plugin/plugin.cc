@@ -36,6 +36,9 @@ void print_messages(struct messages messages)
 
 static void define_macro(void *, void *)
 {
+    for (unsigned o = 0; o < save_decoded_options_count; o++)
+        if (save_decoded_options[o].opt_index == OPT_fpreprocessed)
+            return;
     if (&parse_in && parse_in)
         cpp_define(parse_in, "__TENSOROPT__");
 }

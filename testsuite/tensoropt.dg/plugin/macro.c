@@ -1,4 +1,5 @@
 /* { dg-do compile } */
+/* { dg-options "-O2 -no-integrated-cpp" } */
 #ifndef __TENSOROPT__
 #error "the macro is not defined"
 #endif
