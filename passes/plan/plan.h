@@ -70,8 +70,10 @@ struct plan {
 struct plan_request {
     const struct kernel_target *target;
     struct knobs knobs;
-    bool force;    /* rewrite whatever is legal, at any size: for tests */
-    bool parallel; /* spread large regions over OpenMP threads */
+    int gcc_vector_bytes; /* of GCC's own loop vectoriser in this function; 0 if it is off */
+    bool exhaustive;      /* never narrow the search: for tests */
+    bool force;           /* rewrite whatever is legal, at any size: for tests */
+    bool parallel;        /* spread large regions over OpenMP threads */
 };
 
 /* Never null, and the summary's `kind` and `as_written` are always filled in. */

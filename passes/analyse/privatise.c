@@ -1,0 +1,169 @@
+#include "passes/analyse/privatise.h"
+
+#include "passes/analyse/dependence.h"
+
+bool tensors_hold(struct tensors tensors, const struct tensor *tensor)
+{
+    FOR_EACH (held, tensors)
+        if (*held == tensor)
+            return true;
+    return false;
+}
+
+bool expr_reads(const struct expr *expr, const struct tensor *tensor)
+{
+    for (int o = 0; expr && o < expr->arity; o++)
+        if (expr_reads(expr->operand[o], tensor))
+            return true;
+    return expr && expr->kind == EXPR_READ && expr->access->tensor == tensor;
+}
+
+bool statement_touches(const struct statement *statement, const struct tensor *tensor)
+{
+    return statement->write->tensor == tensor || expr_reads(statement->value, tensor) ||
+           expr_reads(statement->predicate, tensor);
+}
+
+struct redirection {
+    struct arena *arena;
+    const struct tensor *tensor;
+    access_replacer *replace;
+    void *context;
+};
+
+static const struct expr *redirect_read(const struct expr *expr, void *context)
+{
+    const struct redirection *r = context;
+    if (expr->kind != EXPR_READ || expr->access->tensor != r->tensor)
+        return NULL;
+    return expr_read(r->arena, r->replace(expr->access, r->context));
+}
+
+struct statement *statement_redirect(struct arena *arena, const struct statement *statement,
+                                     const struct tensor *tensor, access_replacer *replace,
+                                     void *context)
+{
+    struct redirection redirection = {arena, tensor, replace, context};
+    struct statement *changed = CLONE(arena, struct statement, statement);
+    changed->value = expr_rewrite(arena, statement->value, redirect_read, &redirection);
+    changed->predicate = expr_rewrite(arena, statement->predicate, redirect_read, &redirection);
+    if (statement->write->tensor == tensor)
+        changed->write = replace(statement->write, context);
+    return changed;
+}
+
+/* Whether the read always finds a value stored in the same round of the `scope` outer loops. */
+static bool is_covered(struct solver *solver, struct statements users, int reader,
+                       const struct access *read, int scope, struct polys facts)
+{
+    struct system reads = system_new(solver, users.at[reader], facts);
+    struct systems fed = {0};
+    for (int w = 0; w < users.count; w++) {
+        const struct statement *writer = users.at[w];
+        if (writer->write->tensor != read->tensor || writer->predicate)
+            continue;
+        struct system meetings = system_meet(reads, read, writer, writer->write);
+        int shared = statements_common_depth(writer, users.at[reader]);
+        if (w < reader)
+            PUSH(solver->arena, fed, system_order(meetings, shared, 0));
+        for (int level = scope; level < shared; level++)
+            PUSH(solver->arena, fed, system_order(meetings, level, -1));
+    }
+    return fed.count && system_is_covered(reads, fed);
+}
+
+static bool is_contained(struct solver *solver, struct statements users,
+                         const struct tensor *tensor, int scope, struct polys facts)
+{
+    for (int s = 0; s < users.count; s++) {
+        struct accesses reads = statement_reads(solver->arena, users.at[s]);
+        FOR_EACH (read, reads)
+            if ((*read)->tensor == tensor && !is_covered(solver, users, s, *read, scope, facts))
+                return false;
+    }
+    return true;
+}
+
+struct expansion {
+    struct tensor *tensor;
+    struct polys counters; /* the new subscripts, which follow those of the old scope */
+    int old_scope;
+};
+
+static const struct access *expand_access(const struct access *access, void *context)
+{
+    const struct expansion *expansion = context;
+    struct access *expanded = CLONE(expansion->counters.at[0]->arena, struct access, access);
+    expanded->tensor = expansion->tensor;
+    int rank = expansion->old_scope;
+    FOR_EACH (counter, expansion->counters)
+        expanded->subscript[rank++] = *counter;
+    for (int d = expansion->old_scope; d < access->tensor->rank; d++)
+        expanded->subscript[rank++] = access->subscript[d];
+    return expanded;
+}
+
+/* Whether one subscript is this counter in every access: then its loop is already apart. */
+static bool separates(struct arena *arena, struct statements users, const struct tensor *tensor,
+                      struct symbol *counter)
+{
+    unsigned everywhere = ~0U;
+    FOR_EACH (user, users) {
+        struct accesses accesses = statement_accesses(arena, *user);
+        FOR_EACH (access, accesses)
+            for (int d = 0; (*access)->tensor == tensor && d < MAX_RANK; d++)
+                if (d >= tensor->rank || poly_as_symbol((*access)->subscript[d]) != counter)
+                    everywhere &= ~(1U << d);
+    }
+    return everywhere & ((1U << MAX_RANK) - 1);
+}
+
+static struct tensor *expand(struct solver *solver, struct statements statements,
+                             struct statements users, struct tensor *tensor, struct polys facts)
+{
+    struct arena *arena = solver->arena;
+    int scope = statements_common_depth(users.at[0], users.at[users.count - 1]);
+    while (scope && separates(arena, users, tensor, users.at[0]->loop[scope - 1]->counter))
+        scope--;
+    while (scope && !is_contained(solver, users, tensor, scope, facts))
+        scope--;
+    struct expansion expansion = {.old_scope = tensor->scope_rank};
+    for (int d = 0; d < scope; d++)
+        if (!separates(arena, users, tensor, users.at[0]->loop[d]->counter))
+            PUSH(arena, expansion.counters, poly_symbol(arena, users.at[0]->loop[d]->counter));
+    if (!expansion.counters.count || tensor->rank + expansion.counters.count > MAX_RANK) {
+        bool contained = scope || tensor->storage == STORAGE_PRIVATE ||
+                         is_contained(solver, users, tensor, 0, facts);
+        return contained ? tensor : NULL;
+    }
+    expansion.tensor = CLONE(arena, struct tensor, tensor);
+    expansion.tensor->rank += expansion.counters.count;
+    expansion.tensor->scope_rank += expansion.counters.count;
+    FOR_EACH (statement, statements)
+        if (statement_touches(*statement, tensor))
+            *statement = statement_redirect(arena, *statement, tensor, expand_access, &expansion);
+    return expansion.tensor;
+}
+
+struct privatised privatise(struct solver *solver, struct statements statements, struct polys facts)
+{
+    struct arena *arena = solver->arena;
+    struct privatised result = {0};
+    struct tensors candidates = {0};
+    FOR_EACH (statement, statements) {
+        struct tensor *tensor = (*statement)->write->tensor;
+        PUSH(arena, result.statements, *statement);
+        if (tensor->storage != STORAGE_VISIBLE && !tensors_hold(candidates, tensor))
+            PUSH(arena, candidates, tensor);
+    }
+    FOR_EACH (tensor, candidates) {
+        struct statements users = {0};
+        FOR_EACH (statement, result.statements)
+            if (statement_touches(*statement, *tensor))
+                PUSH(arena, users, *statement);
+        struct tensor *contained = expand(solver, result.statements, users, *tensor, facts);
+        if (contained)
+            PUSH(arena, result.contained, contained);
+    }
+    return result;
+}

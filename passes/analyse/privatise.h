@@ -1,0 +1,30 @@
+/* Finds the temporaries whose values are made and used up inside a region.
+
+       for (h ...) { for (j ...) s[j] = ...;  for (j ...) use(s[j]); }
+
+   No value of `s` passes from one h to the next, so it becomes s[h][j]: the loop over h carries no
+   dependence, and the plan is free to choose where `s` lives. */
+#ifndef TENSOROPT_PRIVATISE_H
+#define TENSOROPT_PRIVATISE_H
+
+#include "passes/analyse/system.h"
+
+struct privatised {
+    struct statements statements;
+    /* The tensors that take no value into the region and leave none, at their new ranks. */
+    struct tensors contained;
+};
+
+struct privatised privatise(struct solver *solver, struct statements statements,
+                            struct polys facts);
+
+/* The statement with each access to `tensor` replaced by what `replace` makes of it. */
+typedef const struct access *access_replacer(const struct access *access, void *context);
+struct statement *statement_redirect(struct arena *arena, const struct statement *statement,
+                                     const struct tensor *tensor, access_replacer *replace,
+                                     void *context);
+bool statement_touches(const struct statement *statement, const struct tensor *tensor);
+bool expr_reads(const struct expr *expr, const struct tensor *tensor);
+bool tensors_hold(struct tensors tensors, const struct tensor *tensor);
+
+#endif

@@ -1,0 +1,204 @@
+/* The loops and conditions inside a tile.
+
+   A constraint on rows or lanes is tested at the frame's corners.  Where it holds all over, the
+   code runs as if it were not there; where it holds in part, a second, ragged copy runs, which
+   skips rows and masks lanes. */
+#include "passes/lower/frame.h"
+
+#include "passes/plan/tile.h"
+
+enum { RUN_LENGTH = 4 };
+
+static value holds_at(struct frame *frame, struct polys constraints, bool greatest)
+{
+    struct builder *b = frame->b;
+    value all = NULL;
+    FOR_EACH (constraint, constraints)
+        all = both(
+            b, all,
+            binary(b, OP_GE, evaluate(b, at_corner(frame, *constraint, greatest)), integer(b, 0)));
+    return all ? all : constant(b, SCALAR_BOOL, 1, true);
+}
+
+/* The conditions that all the statements have, and that no loop from `depth` in bears on. */
+static struct polys shared_conditions(const struct frame *frame, struct statements statements,
+                                      int depth)
+{
+    struct polys shared = {0};
+    FOR_EACH (condition, statements.at[0]->conditions) {
+        bool is_shared = !polys_hold(frame->proven, *condition);
+        for (int d = depth; d < statements.at[0]->depth; d++)
+            is_shared &= !poly_uses(*condition, statements.at[0]->loop[d]->counter);
+        FOR_EACH (statement, statements)
+            is_shared = is_shared && polys_hold((*statement)->conditions, *condition);
+        if (is_shared)
+            PUSH(frame->b->arena, shared, *condition);
+    }
+    return shared;
+}
+
+void begin_if_reached(struct frame *frame, struct statements statements)
+{
+    struct polys linear = {0}, shared = shared_conditions(frame, statements, 0);
+    FOR_EACH (condition, shared)
+        if (varies_in_frame(frame, *condition))
+            PUSH(frame->b->arena, linear, *condition);
+    begin_if(frame->b, holds_at(frame, linear, true), 1);
+}
+
+static void lower_step(struct frame *frame, struct statements body, int depth,
+                       const struct poly *at)
+{
+    struct stand_ins outer = frame->stand_ins;
+    frame->stand_ins.capacity = frame->stand_ins.count;
+    PUSH(frame->b->arena, frame->stand_ins,
+         ((struct stand_in){body.at[0]->loop[depth]->counter, at}));
+    lower_body(frame, body, depth + 1, NULL);
+    frame->stand_ins = outer;
+}
+
+static bool transposes(const struct frame *frame, struct statements body, int depth)
+{
+    bool any = false;
+    FOR_EACH (statement, body) {
+        if ((*statement)->depth != depth + 1)
+            return false;
+        struct accesses reads = statement_reads(frame->b->arena, *statement);
+        FOR_EACH (read, reads)
+            any |= transposed_span(frame, *read, body.at[0]->loop[depth]->counter) > 0;
+    }
+    return any;
+}
+
+/* Takes a few steps at a time, so that one transposition serves them all. */
+static value lower_runs(struct frame *frame, struct statements body, int depth, value first,
+                        value end)
+{
+    struct builder *b = frame->b;
+    value whole = binary(b, OP_AND, binary(b, OP_MAX, binary(b, OP_SUB, end, first), integer(b, 0)),
+                         integer(b, -RUN_LENGTH));
+    value stop = binary(b, OP_ADD, first, whole);
+    const struct poly *at = poly_of(b, begin_for(b, first, stop, integer(b, RUN_LENGTH)), "step");
+    struct run run = {body.at[0]->loop[depth]->counter, 0, b->open.count, {0}};
+    frame->run = &run;
+    for (; run.position < RUN_LENGTH; run.position++)
+        lower_step(frame, body, depth, poly_offset(at, run.position));
+    frame->run = NULL;
+    end_block(b);
+    return stop;
+}
+
+static void lower_steps(struct frame *frame, struct statements body, int depth, value first,
+                        value end)
+{
+    struct builder *b = frame->b;
+    FOR_EACH (loop, frame->tile->reordered)
+        if (*loop == body.at[0]->loop[depth] && !frame->is_ragged)
+            first = lower_reordered(frame, body, first, end);
+    if (!frame->is_ragged && transposes(frame, body, depth))
+        first = lower_runs(frame, body, depth, first, end);
+    lower_step(frame, body, depth, poly_of(b, begin_for(b, first, end, integer(b, 1)), "step"));
+    end_block(b);
+}
+
+/* The steps at which every point of the frame is in the loop, or at which any is. */
+static void find_steps(struct frame *frame, const struct loop *loop, const struct range *block,
+                       bool every, value *first, value *end)
+{
+    struct bounds bounds = {0};
+    FOR_EACH (lower, loop->lower)
+        PUSH(frame->b->arena, bounds.lower, at_corner(frame, *lower, every));
+    FOR_EACH (upper, loop->upper)
+        PUSH(frame->b->arena, bounds.upper, at_corner(frame, *upper, !every));
+    struct range range = bounds_range(bounds);
+    const struct range *whole = &frame->tile->blocked_range;
+    if (block && whole->lower && poly_equal(range.lower, whole->lower) &&
+        poly_equal(range.upper, whole->upper))
+        range = *block;
+    else if (block)
+        range = (struct range){poly_max(range.lower, block->lower),
+                               poly_min(range.upper, block->upper)};
+    *first = evaluate(frame->b, range.lower);
+    *end = evaluate(frame->b, range.upper);
+}
+
+static void lower_loop(struct frame *frame, struct statements body, int depth,
+                       const struct range *block)
+{
+    struct builder *b = frame->b;
+    struct polys limits = loop_constraints(b->arena, body.at[0]->loop[depth]);
+    bool varies = false;
+    FOR_EACH (limit, limits)
+        varies |= varies_in_frame(frame, *limit);
+    value first, end, first_whole, end_whole;
+    find_steps(frame, body.at[0]->loop[depth], block, false, &first, &end);
+    if (!varies || frame->is_ragged) {
+        lower_steps(frame, body, depth, first, end);
+        return;
+    }
+    find_steps(frame, body.at[0]->loop[depth], block, true, &first_whole, &end_whole);
+    struct frame whole = *frame, ragged = *frame;
+    whole.proven = polys_join(b->arena, frame->proven, limits);
+    ragged.is_ragged = true;
+    value next = variable(b, SCALAR_I64, 1), at = begin_for(b, first, end, next);
+    begin_if(b, both(b, binary(b, OP_GE, at, first_whole), binary(b, OP_LT, at, end_whole)), 1);
+    lower_steps(&whole, body, depth, at, end_whole);
+    assign(b, next, binary(b, OP_SUB, end_whole, at));
+    begin_else(b);
+    lower_step(&ragged, body, depth, poly_of(b, at, "step"));
+    assign(b, next, integer(b, 1));
+    end_block(b);
+    end_block(b);
+}
+
+static void lower_unconditioned(struct frame *frame, struct statements item, int depth,
+                                const struct range *block)
+{
+    if (item.at[0]->depth == depth)
+        lower_statement(frame, item.at[0]);
+    else
+        lower_loop(frame, item, depth, block);
+}
+
+/* One statement, or one loop. */
+static void lower_item(struct frame *frame, struct statements item, int depth,
+                       const struct range *block)
+{
+    struct builder *b = frame->b;
+    struct polys shared = shared_conditions(frame, item, depth), uniform = {0}, varying = {0};
+    if (!shared.count) {
+        lower_unconditioned(frame, item, depth, block);
+        return;
+    }
+    FOR_EACH (condition, shared) {
+        struct polys *kind = varies_in_frame(frame, *condition) ? &varying : &uniform;
+        PUSH(b->arena, *kind, *condition);
+    }
+    struct frame whole = *frame, ragged = *frame;
+    whole.proven = polys_join(b->arena, frame->proven, shared);
+    ragged.proven = polys_join(b->arena, frame->proven, uniform);
+    ragged.is_ragged = true;
+    bool has_both = varying.count && !frame->is_ragged;
+    if (has_both || !varying.count) {
+        begin_if(b, holds_at(frame, shared, false), 1);
+        lower_unconditioned(&whole, item, depth, block);
+    }
+    if (has_both)
+        begin_else(b);
+    if (varying.count) {
+        begin_if(b, holds_at(frame, shared, true), 0);
+        lower_unconditioned(&ragged, item, depth, block);
+    }
+    if (has_both)
+        end_block(b);
+    end_block(b);
+}
+
+void lower_body(struct frame *frame, struct statements statements, int depth,
+                const struct range *block)
+{
+    for (int first = 0, end; first < statements.count; first = end) {
+        end = loop_end(statements, first, depth);
+        lower_item(frame, (struct statements){statements.at + first, end - first, 0}, depth, block);
+    }
+}

@@ -1,0 +1,151 @@
+/* What the parts of the lowering share.  A frame is one copy of a tile's code: so many rows by so
+   many vectors.
+
+   Where a tile overhangs its axes, spare rows repeat the last one, the last vectors slide back over
+   their neighbours, and spare lanes repeat the first.  So nothing is computed that the source would
+   not compute, and a statement loads all of a row before it stores any of it. */
+#ifndef TENSOROPT_FRAME_H
+#define TENSOROPT_FRAME_H
+
+#include "passes/lower/builder.h"
+#include "passes/plan/node.h"
+
+enum { STAGING_BYTES = 2 * MAX_TILE_VECTORS * 64 };
+
+struct placement {
+    const struct buffer *buffer;
+    const struct poly *base, *stride[MAX_RANK];
+};
+
+struct lowering {
+    struct builder *b;
+    const struct plan *plan;
+    struct placements LIST(struct placement) placements;
+    value tile_scratch; /* panels, then carried sums */
+    value staging;      /* stack, for work that goes a lane at a time */
+};
+
+struct stand_in {
+    const struct symbol *counter;
+    const struct poly *value;
+};
+
+struct held {
+    const struct tensor *tensor;
+    value at[MAX_TILE_ROWS][MAX_TILE_VECTORS];
+};
+
+/* A value already computed: a load of `address`, an operation, or a call of the handle `address`.
+ */
+struct memo {
+    const struct poly *address;
+    enum op op;
+    enum scalar type;
+    value operand[3], mask, result;
+};
+
+struct memos LIST(struct memo);
+
+/* Consecutive values of a counter that one stretch of straight code covers. */
+struct run {
+    const struct symbol *counter;
+    int position, open_blocks;
+    struct memos transposed;
+};
+
+struct frame {
+    struct lowering *lowering;
+    struct builder *b;
+    const struct tile *tile;
+    struct symbol *row_counter, *lane_counter;
+    int rows, vectors, lanes;
+    enum scalar mask_type;
+    const struct poly *row_at[MAX_TILE_ROWS], *vector_at[MAX_TILE_VECTORS], *last_lane;
+    value live_rows;  /* null if none is spare */
+    value live_lanes; /* null if none is spare */
+    const struct poly *lane_offset[MAX_LANES];
+    struct stand_ins LIST(struct stand_in) stand_ins;
+    struct helds LIST(struct held *) registers;
+    struct polys proven; /* the constraints that hold all over the frame here */
+    bool is_ragged;      /* some others may hold in part of it only */
+    struct memos memos;
+    struct run *run;
+};
+
+/* One vector of one row.  With a mask, only its lanes may have any effect. */
+struct spot {
+    int row, vector;
+    value mask;
+};
+
+/* frame.c */
+/* With one row and one lane. */
+struct frame frame_new(struct lowering *lowering, const struct tile *tile);
+/* `count` rows from `first`, of which `live` (or all, if it is null) are distinct. */
+void frame_set_rows(struct frame *frame, value first, int count, value live);
+/* `length` lanes from `first`: more than `certain` vectors of them, and at least one.  With
+   `certain` negative there is less than one vector. */
+void frame_set_lanes(struct frame *frame, struct symbol *counter, int lanes, value first,
+                     value length, int vectors, int certain);
+void frame_make_registers(struct frame *frame);
+struct held *frame_register(const struct frame *frame, const struct tensor *tensor);
+/* With the loops' present values, but the axes left as they are. */
+const struct poly *in_loops(const struct frame *frame, const struct poly *poly);
+const struct poly *at_lane(const struct frame *frame, const struct poly *poly, int row,
+                           const struct poly *lane);
+const struct poly *at_spot(const struct frame *frame, const struct poly *poly, struct spot spot,
+                           int lane);
+/* The least or the greatest value anywhere in the frame. */
+const struct poly *at_corner(const struct frame *frame, const struct poly *poly, bool greatest);
+bool varies_by_lane(const struct frame *frame, const struct poly *poly);
+bool varies_in_frame(const struct frame *frame, const struct poly *poly);
+value lane_numbers(const struct frame *frame, enum scalar type); /* spare lanes have 0 */
+value mask_for(const struct frame *frame, value mask, enum scalar data);
+value live_mask(const struct frame *frame);      /* null if all lanes are */
+value both(struct builder *b, value x, value y); /* either may be null */
+value recall_memo(struct memos memos, struct memo wanted);
+value keep_memo(struct builder *b, struct memos *memos, struct memo memo, value result);
+
+/* lower.c */
+const struct poly *address_of(const struct lowering *lowering, const struct access *access);
+
+/* moves.c */
+value load_element(struct frame *frame, const struct access *access, struct spot spot);
+/* The values of a polynomial that is not linear in the lanes. */
+value gather_index(struct frame *frame, enum scalar type, const struct poly *index,
+                   struct spot spot);
+void store_row(struct frame *frame, const struct access *access, int row, const value *values,
+               const value *masks);
+/* How many consecutive values of the counter a transposing load of the access covers, or 0. */
+int transposed_span(const struct frame *frame, const struct access *access,
+                    const struct symbol *counter);
+/* Runs what follows once for each of `count` lanes whose staged mask, if any, is set. */
+value begin_lanes(struct frame *frame, value count, value staged_mask);
+void end_lanes(struct frame *frame, value staged_mask);
+
+/* compute.c */
+/* A scalar where it is the same in every lane.  Booleans in lanes are masks. */
+value compute(struct frame *frame, const struct expr *expr, struct spot spot);
+value widen(const struct frame *frame, value x); /* to the frame's lanes */
+bool is_uniform(const struct frame *frame, const struct expr *expr, bool across_rows);
+/* Whether it does work that masks cannot hold back, and so must wait for one live lane. */
+bool needs_a_live_lane(const struct frame *frame, const struct expr *expr);
+
+/* statement.c */
+void lower_statement(struct frame *frame, const struct statement *statement);
+
+/* body.c */
+/* The statements in their loops from `depth` in; the blocked loop is confined to `block`. */
+void lower_body(struct frame *frame, struct statements statements, int depth,
+                const struct range *block);
+/* Opens a block that is skipped where the conditions of all the statements fail all over. */
+void begin_if_reached(struct frame *frame, struct statements statements);
+
+/* sums.c */
+/* Runs the body across lanes for as long as whole vectors remain; returns where it stopped. */
+value lower_reordered(struct frame *frame, struct statements body, value first, value end);
+
+/* tiling.c */
+void lower_tile(struct lowering *lowering, const struct tile *tile);
+
+#endif

@@ -1,0 +1,317 @@
+/* Loads and stores of a frame's vectors, for any stride between lanes. */
+#include "passes/lower/frame.h"
+
+#include "passes/plan/tile.h"
+
+enum { PIECE_BYTES = 16, UNROLLED_SPOTS = 8 };
+
+/* An address, with its constant part kept apart for the instruction's displacement. */
+struct reference {
+    value base;
+    int64_t offset;
+};
+
+static struct reference refer(struct builder *b, const struct poly *address)
+{
+    int64_t offset = address->count && !address->at->degree ? address->at->coefficient : 0;
+    if (offset < INT32_MIN / 2 || offset > INT32_MAX / 2)
+        offset = 0;
+    return (struct reference){evaluate(b, poly_offset(address, -offset)), offset};
+}
+
+static value load_at(struct builder *b, enum scalar type, int lanes, const struct poly *address,
+                     value mask)
+{
+    struct reference from = refer(b, address);
+    value loaded = variable(b, type, lanes);
+    emit(b, STEP_LOAD, loaded, (value[]){from.base, mask, NULL})->immediate = from.offset;
+    return loaded;
+}
+
+static void store_at(struct builder *b, const struct poly *address, value x, value mask)
+{
+    struct reference to = refer(b, address);
+    emit(b, STEP_STORE, NULL, (value[]){to.base, x, mask, NULL})->immediate = to.offset;
+}
+
+static value element_at(struct builder *b, value base, value index, enum scalar type)
+{
+    return binary(b, OP_ADD, base, binary(b, OP_MUL, index, integer(b, scalar_bytes(type))));
+}
+
+static value staged_masks(const struct frame *frame)
+{
+    return binary(frame->b, OP_ADD, frame->lowering->staging, integer(frame->b, STAGING_BYTES / 2));
+}
+
+value begin_lanes(struct frame *frame, value count, value staged_mask)
+{
+    struct builder *b = frame->b;
+    value lane = begin_for(b, integer(b, 0), count, integer(b, 1));
+    if (staged_mask) {
+        value set =
+            load(b, frame->mask_type, 1, element_at(b, staged_mask, lane, frame->mask_type), 0);
+        begin_if(b, binary(b, OP_NE, set, constant(b, frame->mask_type, 1, 0)), 0);
+    }
+    return lane;
+}
+
+void end_lanes(struct frame *frame, value staged_mask)
+{
+    if (staged_mask)
+        end_block(frame->b);
+    end_block(frame->b);
+}
+
+static bool has_masked_moves(const struct frame *frame, enum scalar type)
+{
+    return frame->lowering->plan->target->has_masked_moves && scalar_bytes(type) >= 4 &&
+           scalar_bytes(type) * frame->lanes >= PIECE_BYTES;
+}
+
+/* In elements; 0 where it is no constant. */
+static int64_t stride_in(const struct poly *address, const struct symbol *counter, enum scalar type)
+{
+    const struct poly *stride = poly_coefficient(address, counter);
+    int64_t bytes;
+    if (!stride || !poly_is_constant(stride, &bytes) || bytes % scalar_bytes(type))
+        return 0;
+    return bytes / scalar_bytes(type);
+}
+
+static value fill_spare_lanes(struct frame *frame, value x)
+{
+    static const int first_lane[MAX_LANES];
+    if (!frame->live_lanes)
+        return x;
+    return ternary(frame->b, OP_SELECT, mask_for(frame, live_mask(frame), x->type), x,
+                   shuffle(frame->b, x, x, first_lane));
+}
+
+/* For each lane, what is at the address or, unless `loads`, the address itself. */
+static value gather_in_a_loop(struct frame *frame, enum scalar type, const struct poly *address,
+                              struct spot spot, bool loads)
+{
+    struct builder *b = frame->b;
+    value staging = frame->lowering->staging, masks = spot.mask ? staged_masks(frame) : NULL;
+    store(b, staging, 0, constant(b, type, frame->lanes, 0));
+    if (masks)
+        store(b, masks, 0, spot.mask);
+    value lane =
+        begin_lanes(frame, frame->live_lanes ? frame->live_lanes : integer(b, frame->lanes), masks);
+    const struct poly *at = poly_add(frame->vector_at[spot.vector], poly_of(b, lane, "lane"));
+    address = at_lane(frame, address, spot.row, at);
+    store(b, element_at(b, staging, lane, type), 0,
+          loads ? load_at(b, type, 1, address, NULL) : convert(b, type, evaluate(b, address)));
+    end_lanes(frame, masks);
+    return fill_spare_lanes(frame, load(b, type, frame->lanes, staging, 0));
+}
+
+value gather_index(struct frame *frame, enum scalar type, const struct poly *index,
+                   struct spot spot)
+{
+    return gather_in_a_loop(frame, type, index, spot, false);
+}
+
+static value gather(struct frame *frame, enum scalar type, const struct poly *address,
+                    struct spot spot)
+{
+    value elements[MAX_LANES];
+    for (int lane = 0; lane < frame->lanes; lane++)
+        elements[lane] = load_at(frame->b, type, 1, at_spot(frame, address, spot, lane), NULL);
+    return build(frame->b, frame->lanes, elements);
+}
+
+/* The low or high halves of each 16 bytes of x and y, element by element in turn. */
+static value interleave(struct builder *b, value x, value y, bool high)
+{
+    int selector[MAX_LANES], span = PIECE_BYTES / scalar_bytes(x->type);
+    for (int lane = 0; lane < x->lanes; lane++)
+        selector[lane] =
+            lane / span * span + high * span / 2 + lane % span / 2 + lane % 2 * x->lanes;
+    return shuffle(b, x, y, selector);
+}
+
+int transposed_span(const struct frame *frame, const struct access *access,
+                    const struct symbol *counter)
+{
+    enum scalar type = access->tensor->type;
+    int span = PIECE_BYTES / scalar_bytes(type);
+    if (span > 4 || span > frame->lanes || frame_register(frame, access->tensor) ||
+        accesses_hold(frame->tile->unstable, access))
+        return 0;
+    const struct poly *address = address_of(frame->lowering, access);
+    bool is_strided =
+        varies_by_lane(frame, address) && stride_in(address, frame->lane_counter, type) != 1;
+    return is_strided && stride_in(address, counter, type) == 1 ? span : 0;
+}
+
+/* Loads 16 bytes for each lane and transposes them, which serves this step and the next few. */
+static value load_transposed(struct frame *frame, enum scalar type, const struct poly *address,
+                             struct spot spot, int span)
+{
+    struct builder *b = frame->b;
+    struct memo key = {.address = at_spot(frame, address, spot, 0),
+                       .type = type,
+                       .operand = {integer(b, spot.vector)}};
+    value known = recall_memo(frame->run->transposed, key), vectors[4], next[4];
+    if (known || frame->run->position % span)
+        return known;
+    for (int v = 0; v < span; v++) {
+        value pieces[MAX_LANES];
+        for (int p = 0; p < frame->lanes / span; p++)
+            pieces[p] = load_at(b, type, span, at_spot(frame, address, spot, p * span + v), NULL);
+        vectors[v] = build(b, frame->lanes / span, pieces);
+    }
+    for (int round = 1; round < span; round *= 2) {
+        for (int v = 0; v < span; v++)
+            next[v] = interleave(b, vectors[v / 2], vectors[v / 2 + span / 2], v % 2);
+        for (int v = 0; v < span; v++)
+            vectors[v] = next[v];
+    }
+    for (int v = 0; v < span; v++) {
+        keep_memo(b, &frame->run->transposed, key, vectors[v]);
+        key.address = poly_offset(key.address, scalar_bytes(type));
+    }
+    return vectors[0];
+}
+
+static value parity_mask(struct frame *frame, enum scalar type, int parity)
+{
+    value lanes[MAX_LANES];
+    for (int lane = 0; lane < frame->lanes; lane++)
+        lanes[lane] =
+            constant(frame->b, scalar_integer(scalar_bytes(type), true), 1, -(lane % 2 == parity));
+    return build(frame->b, frame->lanes, lanes);
+}
+
+/* Backwards, or every other element.  The masks keep off what lies between. */
+static value load_and_shuffle(struct frame *frame, enum scalar type, const struct poly *address,
+                              struct spot spot, int64_t stride)
+{
+    struct builder *b = frame->b;
+    int selector[MAX_LANES], lanes = frame->lanes;
+    for (int lane = 0; lane < lanes; lane++)
+        selector[lane] = stride < 0 ? lanes - 1 - lane : 2 * lane + (2 * lane >= lanes);
+    if (stride < 0) {
+        value reversed = load_at(b, type, lanes, at_spot(frame, address, spot, lanes - 1), NULL);
+        return shuffle(b, reversed, reversed, selector);
+    }
+    const struct poly *first = at_spot(frame, address, spot, 0);
+    value low = load_at(b, type, lanes, first, parity_mask(frame, type, 0));
+    value high =
+        load_at(b, type, lanes, poly_offset(first, (int64_t)(lanes - 1) * scalar_bytes(type)),
+                parity_mask(frame, type, 1));
+    return shuffle(b, low, high, selector);
+}
+
+static value load_strided(struct frame *frame, const struct access *access, enum scalar type,
+                          const struct poly *address, struct spot spot)
+{
+    int64_t stride = stride_in(address, frame->lane_counter, type);
+    if (!frame->live_lanes && (stride == -1 || (stride == 2 && has_masked_moves(frame, type))))
+        return load_and_shuffle(frame, type, address, spot, stride);
+    const struct run *run = frame->run;
+    int span = run && run->open_blocks == frame->b->open.count
+                   ? transposed_span(frame, access, run->counter)
+                   : 0;
+    value transposed = span ? load_transposed(frame, type, address, spot, span) : NULL;
+    if (transposed)
+        return transposed;
+    bool is_hot = frame->stand_ins.count > (frame->tile->lane_first != NULL);
+    if (frame->rows * frame->vectors <= UNROLLED_SPOTS || (is_hot && !frame->live_lanes))
+        return gather(frame, type, address, spot);
+    return gather_in_a_loop(frame, type, address, spot, true);
+}
+
+static value load_vector(struct frame *frame, const struct access *access, enum scalar type,
+                         const struct poly *address, struct spot spot)
+{
+    struct builder *b = frame->b;
+    const struct poly *first = at_spot(frame, address, spot, 0);
+    bool is_dense = stride_in(address, frame->lane_counter, type) == 1;
+    /* A panel is whole vectors wide.  One that is read in place has no conditions. */
+    if (is_panel(access) || (is_dense && !spot.mask && !frame->live_lanes))
+        return load_at(b, type, frame->lanes, first, NULL);
+    if (!is_dense && !spot.mask)
+        return load_strided(frame, access, type, address, spot);
+    if (!is_dense || !has_masked_moves(frame, type))
+        return gather_in_a_loop(frame, type, address, spot, true);
+    value mask = mask_for(frame, both(b, spot.mask, live_mask(frame)), type);
+    return fill_spare_lanes(frame, load_at(b, type, frame->lanes, first, mask));
+}
+
+value load_element(struct frame *frame, const struct access *access, struct spot spot)
+{
+    struct builder *b = frame->b;
+    const struct poly *address = address_of(frame->lowering, access);
+    bool by_lane = varies_by_lane(frame, address), is_flag = access->tensor->type == SCALAR_BOOL;
+    enum scalar type = by_lane && is_flag ? SCALAR_U8 : access->tensor->type;
+    /* The same first lane with another stride is another vector. */
+    struct memo key = {.address =
+                           by_lane ? at_lane(frame, address, spot.row,
+                                             poly_add(frame->vector_at[spot.vector],
+                                                      poly_symbol(b->arena, frame->lane_counter)))
+                                   : at_spot(frame, address, spot, 0),
+                       .type = type,
+                       .mask = by_lane ? spot.mask : NULL};
+    value loaded = recall_memo(frame->memos, key);
+    if (loaded)
+        return loaded;
+    loaded = by_lane ? load_vector(frame, access, type, address, spot)
+                     : load_at(b, type, 1, key.address, NULL);
+    if (by_lane && is_flag)
+        loaded = unary(b, OP_NEG, convert(b, frame->mask_type, loaded));
+    return keep_memo(b, &frame->memos, key, loaded);
+}
+
+static void scatter_in_a_loop(struct frame *frame, const struct poly *address, int row,
+                              const value *values, const value *masks)
+{
+    struct builder *b = frame->b;
+    enum scalar type = values[0]->type;
+    value staging = frame->lowering->staging, staged = masks[0] ? staged_masks(frame) : NULL;
+    const struct poly *first = frame->vector_at[0];
+    for (int v = 0; v < frame->vectors; v++) {
+        value offset = evaluate(b, poly_sub(frame->vector_at[v], first));
+        store(b, element_at(b, staging, offset, type), 0, values[v]);
+        if (staged)
+            store(b, element_at(b, staged, offset, frame->mask_type), 0, masks[v]);
+    }
+    value lane =
+        begin_lanes(frame, evaluate(b, poly_offset(poly_sub(frame->last_lane, first), 1)), staged);
+    store_at(b, at_lane(frame, address, row, poly_add(first, poly_of(b, lane, "lane"))),
+             load(b, type, 1, element_at(b, staging, lane, type), 0), NULL);
+    end_lanes(frame, staged);
+}
+
+void store_row(struct frame *frame, const struct access *access, int row, const value *values,
+               const value *masks)
+{
+    struct builder *b = frame->b;
+    const struct poly *address = address_of(frame->lowering, access);
+    if (!frame->lane_counter) {
+        store_at(b, at_lane(frame, address, row, NULL), values[0], NULL);
+        return;
+    }
+    value data[MAX_TILE_VECTORS] = {0};
+    for (int v = 0; v < frame->vectors; v++)
+        data[v] = access->tensor->type == SCALAR_BOOL
+                      ? convert(b, SCALAR_U8, unary(b, OP_NEG, values[v]))
+                      : values[v];
+    enum scalar type = data[0]->type;
+    bool is_dense = stride_in(address, frame->lane_counter, type) == 1;
+    bool is_whole = is_panel(access) || (!masks[0] && !frame->live_lanes);
+    if (is_dense ? !is_whole && !has_masked_moves(frame, type)
+                 : !is_whole || frame->rows * frame->vectors > UNROLLED_SPOTS / 2) {
+        scatter_in_a_loop(frame, address, row, data, masks);
+        return;
+    }
+    for (int v = 0; v < frame->vectors; v++) {
+        struct spot spot = {row, v, NULL};
+        value mask = is_whole ? NULL : mask_for(frame, both(b, masks[v], live_mask(frame)), type);
+        for (int lane = 0; lane < (is_dense ? 1 : frame->lanes); lane++)
+            store_at(b, at_spot(frame, address, spot, lane),
+                     is_dense ? data[v] : extract(b, data[v], lane, 1), mask);
+    }
+}

@@ -1,0 +1,230 @@
+#include "passes/lower/sweep.h"
+
+struct odometer odometer_new(struct builder *b, const struct tile *tile)
+{
+    struct odometer odometer = {.done = copy_of(b, constant(b, SCALAR_BOOL, 1, false))};
+    FOR_EACH (axis, tile->shared)
+        odometer.axis[odometer.count++] = axis;
+    if (tile->row.counter)
+        odometer.axis[odometer.count++] = &tile->row;
+    for (int a = 0; a < odometer.count; a++)
+        odometer.at[a] = copy_of(b, evaluate(b, odometer.axis[a]->range.lower));
+    return odometer;
+}
+
+void odometer_assign(struct builder *b, const struct odometer *to, const struct odometer *from)
+{
+    for (int a = 0; a < to->count; a++)
+        assign(b, to->at[a], from->at[a]);
+    assign(b, to->done, from->done);
+}
+
+/* Zero where only the run can tell. */
+static int64_t constant_length(struct axis axis)
+{
+    int64_t length;
+    return poly_is_constant(poly_sub(axis.range.upper, axis.range.lower), &length) ? length : 0;
+}
+
+/* The rows of the smaller frame that takes what the full ones leave, or 0 if there is none. */
+static int fewer_rows(const struct tile *tile)
+{
+    if (constant_length(tile->row) && constant_length(tile->row) % tile->rows == 0)
+        return 0;
+    return tile->whole_rows ? 1 : tile->lane_panels.count && tile->rows > 4 ? 4 : 0;
+}
+
+static value rows_to_take(struct builder *b, const struct tile *tile, value left)
+{
+    value rows = integer(b, tile->rows), fewer = integer(b, fewer_rows(tile));
+    if (constant_length(tile->row) && constant_length(tile->row) % tile->rows == 0)
+        return rows;
+    if (tile->whole_rows)
+        return ternary(b, OP_SELECT, binary(b, OP_GE, left, rows), rows, fewer);
+    /* Eight rows go better as four and four than as six and two. */
+    value halves = both(b, binary(b, OP_GT, left, rows),
+                        binary(b, OP_LE, left, binary(b, OP_ADD, fewer, fewer)));
+    return ternary(b, OP_SELECT, halves, fewer, binary(b, OP_MIN, left, rows));
+}
+
+void odometer_read(struct builder *b, const struct odometer *odometer, struct sweep *sweep)
+{
+    const struct tile *tile = sweep->tile;
+    for (int a = 0; a < tile->shared.count; a++)
+        bind_symbol(b, tile->shared.at[a].counter, odometer->at[a]);
+    if (!tile->row.counter)
+        return;
+    sweep->first_row = odometer->at[odometer->count - 1];
+    sweep->live_rows = rows_to_take(
+        b, tile, binary(b, OP_SUB, evaluate(b, tile->row.range.upper), sweep->first_row));
+}
+
+void odometer_advance(struct builder *b, const struct odometer *odometer, const struct sweep *sweep)
+{
+    for (int a = odometer->count - 1; a >= 0; a--) {
+        value at = odometer->at[a];
+        assign(b, at,
+               binary(b, OP_ADD, at,
+                      odometer->axis[a] == &sweep->tile->row ? sweep->live_rows : integer(b, 1)));
+        begin_if(b, binary(b, OP_GE, at, evaluate(b, odometer->axis[a]->range.upper)), -1);
+        assign(b, at, evaluate(b, odometer->axis[a]->range.lower));
+    }
+    assign(b, odometer->done, constant(b, SCALAR_BOOL, 1, true));
+    for (int a = 0; a < odometer->count; a++)
+        end_block(b);
+}
+
+struct frame row_frame(const struct sweep *sweep, int rows)
+{
+    struct frame frame = frame_new(sweep->lowering, sweep->tile);
+    if (sweep->first_row)
+        frame_set_rows(&frame, sweep->first_row, rows,
+                       sweep->tile->whole_rows ? NULL : sweep->live_rows);
+    return frame;
+}
+
+/* A frame that takes lengths of more than `certain` vectors, up to `vectors`. */
+struct size {
+    int vectors, certain;
+};
+
+struct position {
+    const struct frame *rows; /* with all the rows, made once for the whole sweep */
+    value first, length, number;
+};
+
+static void lower_sized(const struct sweep *sweep, struct frame frame, struct position at,
+                        struct size size)
+{
+    frame.stand_ins.capacity = frame.stand_ins.count;
+    frame_set_lanes(&frame, sweep->tile->lane.counter, sweep->tile->lanes, at.first, at.length,
+                    size.vectors, size.certain);
+    sweep->lower_frame(&frame, at.number, sweep->context);
+}
+
+static void lower_size(const struct sweep *sweep, struct position at, struct size size)
+{
+    struct builder *b = sweep->lowering->b;
+    const struct tile *tile = sweep->tile;
+    int fewer = sweep->first_row && (tile->whole_rows || size.vectors == tile->vectors)
+                    ? fewer_rows(tile)
+                    : 0;
+    if (fewer)
+        begin_if(b, binary(b, OP_GT, sweep->live_rows, integer(b, fewer)), 1);
+    lower_sized(sweep, *at.rows, at, size);
+    if (fewer) {
+        struct frame shorter = *at.rows;
+        shorter.rows = fewer;
+        begin_else(b);
+        lower_sized(sweep, shorter, at, size);
+        end_block(b);
+    }
+}
+
+/* The last frame is at least one vector long, so the one before it may have to leave some over. */
+static int64_t next_length(int64_t left, int64_t width, int lanes)
+{
+    return left <= width ? left : left < width + lanes ? width - lanes : width;
+}
+
+static value emit_next_length(struct builder *b, value left, int64_t width, int lanes)
+{
+    value long_one = ternary(b, OP_SELECT, binary(b, OP_LT, left, integer(b, width + lanes)),
+                             integer(b, width - lanes), integer(b, width));
+    return ternary(b, OP_SELECT, binary(b, OP_LE, left, integer(b, width)), left, long_one);
+}
+
+/* Constant sizes get only the frames that they use. */
+static bool is_used(const struct tile *tile, struct size size, int64_t width)
+{
+    int64_t left = constant_length(tile->lane), lanes = tile->lanes;
+    if (left <= 0)
+        return true;
+    if (left > 3 * width)
+        left = left % width + 2 * width;
+    for (int64_t length; left; left -= length) {
+        length = next_length(left, width, tile->lanes);
+        if (size.certain < 0 ? length < lanes
+                             : length >= lanes && length > size.certain * lanes &&
+                                   length <= size.vectors * lanes)
+            return true;
+    }
+    return false;
+}
+
+static int smaller_size(const struct sweep *sweep, int vectors)
+{
+    if (sweep->in_one_size || sweep->tile->whole_rows)
+        return 0;
+    if (sweep->first_row && sweep->tile->lane_panels.count)
+        return vectors - 1;
+    return vectors > 2 ? (vectors + 1) / 2 : 0;
+}
+
+static void lower_sizes(const struct sweep *sweep, struct position at, int most)
+{
+    struct builder *b = sweep->lowering->b;
+    int lanes = sweep->tile->lanes, count = 0;
+    struct size sizes[MAX_TILE_VECTORS + 1];
+    for (int vectors = most; vectors; vectors = smaller_size(sweep, vectors))
+        sizes[count++] = (struct size){vectors, smaller_size(sweep, vectors)};
+    sizes[count++] = (struct size){1, -1};
+    int kept = 0;
+    for (int s = 0; s < count; s++)
+        if (is_used(sweep->tile, sizes[s], (int64_t)most * lanes))
+            sizes[kept++] = sizes[s];
+    for (int s = 0; s < kept; s++) {
+        int64_t least = sizes[s].certain ? (int64_t)sizes[s].certain * lanes + 1 : lanes;
+        if (s + 1 < kept)
+            begin_if(b, binary(b, OP_GE, at.length, integer(b, least)), 1);
+        lower_size(sweep, at, sizes[s]);
+        if (s + 1 < kept)
+            begin_else(b);
+    }
+    for (int s = 1; s < kept; s++)
+        end_block(b);
+}
+
+static bool streams(const struct tile *tile)
+{
+    FOR_EACH (statement, tile->statements)
+        if ((*statement)->depth)
+            return false;
+    return !tile->row.counter;
+}
+
+/* With so little work in a frame, the full ones get a loop with no tests in it. */
+static value sweep_full_frames(const struct sweep *sweep, struct position at)
+{
+    struct builder *b = sweep->lowering->b;
+    const struct tile *tile = sweep->tile;
+    value width = integer(b, (int64_t)tile->lanes * tile->vectors),
+          stop = copy_of(b, sweep->first_lane);
+    value limit = binary(b, OP_SUB, sweep->end_lane,
+                         integer(b, (int64_t)tile->lanes * (tile->vectors + 1) - 1));
+    at.first = begin_for(b, sweep->first_lane, limit, width);
+    at.length = width;
+    lower_size(sweep, at, (struct size){tile->vectors, tile->vectors});
+    assign(b, stop, binary(b, OP_ADD, at.first, width));
+    end_block(b);
+    return stop;
+}
+
+void sweep_lanes(const struct sweep *sweep)
+{
+    struct builder *b = sweep->lowering->b;
+    const struct tile *tile = sweep->tile;
+    struct frame rows = row_frame(sweep, tile->rows);
+    struct position at = {&rows, sweep->first_lane, variable(b, SCALAR_I64, 1),
+                          copy_of(b, integer(b, 0))};
+    int most = streams(tile) ? 2 : tile->vectors;
+    if (streams(tile))
+        at.first = sweep_full_frames(sweep, at);
+    at.first = begin_for(b, at.first, sweep->end_lane, at.length);
+    assign(b, at.length,
+           emit_next_length(b, binary(b, OP_SUB, sweep->end_lane, at.first),
+                            (int64_t)most * tile->lanes, tile->lanes));
+    lower_sizes(sweep, at, most);
+    assign(b, at.number, binary(b, OP_ADD, at.number, integer(b, 1)));
+    end_block(b);
+}

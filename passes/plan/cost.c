@@ -1,0 +1,379 @@
+/* What the execution units spend on a tile. */
+#include "passes/plan/cost.h"
+
+#include "archdb/cpu.h"
+#include "passes/plan/tile.h"
+
+#include <math.h>
+
+enum { ACROSS_ROWS = 1, ACROSS_LANES = 2 };
+
+/* Cycles, from Zen 3 to 5, where the device table has no figure. */
+enum {
+    DIVIDE_CYCLES = 4,
+    CALL_CYCLES = 15,
+    LOOP_CYCLES = 3,
+    TILE_CYCLES = 2,
+    DISPATCH_WIDTH = 5,
+    FORWARDING_CYCLES = 8, /* from a store to the load that needs it */
+};
+
+/* Operations in one step of one statement, over a whole tile. */
+struct meter {
+    const struct planner *planner;
+    const struct tile *tile;
+    const struct statement *statement;
+    int lanes;
+    const struct symbol *lane;
+    double arithmetic, loads, stores, slow, calls, bytes;
+    struct exprs seen;
+    struct spreads LIST(int) spreads;
+};
+
+int knob(const struct planner *planner, enum knob knob, int usual, int least, int most)
+{
+    int tuned = planner->request->knobs.value[knob], chosen = tuned ? tuned : usual;
+    return chosen < least ? least : chosen > most ? most : chosen;
+}
+
+double cost_cycles(const struct cost *cost, const struct cpu *cpu)
+{
+    /* Each level is charged for the time that it takes beyond the one before. */
+    const double *rate = cpu->bytes_per_cycle;
+    double usual[RESOURCE_COUNT] = {1,
+                                    1,
+                                    CALL_CYCLES,
+                                    0.5 / rate[1],
+                                    fmax(0.75 / rate[2] - 0.5 / rate[1], 0.01),
+                                    fmax(0.75 / rate[3] - 0.75 / rate[2], 0.01)};
+    const double *weights = cpu->weights[RESOURCE_ISSUE] > 0 ? cpu->weights : usual;
+    double cycles = 0;
+    for (int r = 0; r < RESOURCE_COUNT; r++)
+        cycles += weights[r] * cost->spent[r];
+    return cycles;
+}
+
+static double instances(const struct meter *meter, int spread)
+{
+    return (spread & ACROSS_ROWS ? meter->tile->rows : 1) *
+           (spread & ACROSS_LANES ? meter->tile->vectors : 1);
+}
+
+static int spread_of(const struct meter *meter, const struct expr *leaf)
+{
+    const struct tile *tile = meter->tile;
+    if (leaf->kind == EXPR_READ && tensors_hold(tile->registers, leaf->access->tensor))
+        return ACROSS_ROWS | ACROSS_LANES;
+    bool by_row = (tile->row.counter && expr_uses(leaf, tile->row.counter)) ||
+                  (tile->row_slot && expr_uses(leaf, tile->row_slot));
+    return (by_row ? ACROSS_ROWS : 0) |
+           (meter->lane && expr_uses(leaf, meter->lane) ? ACROSS_LANES : 0);
+}
+
+static bool is_transposed(const struct meter *meter, const struct access *access)
+{
+    struct arena *arena = meter->planner->arena;
+    const struct statement *statement = meter->statement;
+    if (scalar_bytes(access->tensor->type) < 4 || accesses_hold(meter->tile->unstable, access))
+        return false;
+    return statement->depth
+               ? is_contiguous(arena, access, statement->loop[statement->depth - 1]->counter)
+               : meter->tile->whole_rows && is_contiguous(arena, access, meter->tile->row.counter);
+}
+
+static void charge_access(struct meter *meter, const struct expr *read, bool is_store)
+{
+    const struct access *access = read->access;
+    if (tensors_hold(meter->tile->registers, access->tensor))
+        return;
+    int spread = spread_of(meter, read), bytes = scalar_bytes(read->type);
+    double count = instances(meter, spread), lanes = spread & ACROSS_LANES ? meter->lanes : 1;
+    double moves = 1;
+    meter->bytes += count * lanes * bytes;
+    if (lanes > 1 && !is_contiguous(meter->planner->arena, access, meter->lane)) {
+        bool in_blocks = !is_store && is_transposed(meter, access);
+        moves = in_blocks ? lanes * bytes / 16 : lanes;
+        meter->arithmetic += count * (in_blocks ? 1 + moves / 2 : 1.5 * moves);
+    }
+    *(is_store ? &meter->stores : &meter->loads) += count * moves;
+}
+
+static bool adds_a_product(const struct expr *sum)
+{
+    bool has_product = false;
+    for (int o = 0; o < sum->arity; o++)
+        has_product |= sum->operand[o]->kind == EXPR_OP && sum->operand[o]->op == OP_MUL;
+    return (sum->op == OP_ADD || sum->op == OP_SUB) && has_product && scalar_is_float(sum->type);
+}
+
+static void charge_operation(struct meter *meter, const struct expr *expr, int spread)
+{
+    double count = instances(meter, spread), lanes = spread & ACROSS_LANES ? meter->lanes : 1;
+    if (expr->kind == EXPR_CALL && !expr->callee->is_sqrt)
+        meter->calls += count * (expr->callee->vector_name[0] && lanes > 1 ? 1 : lanes);
+    else if (expr->kind == EXPR_CALL || expr->op == OP_SQRT)
+        meter->slow += count * 2 * DIVIDE_CYCLES;
+    else if (expr->op == OP_DIV || expr->op == OP_REM)
+        meter->slow += count * DIVIDE_CYCLES * (scalar_is_float(expr->type) ? 1 : 2 * lanes);
+    /* The add goes into the multiply, or to pipes of its own. */
+    else if (!adds_a_product(expr))
+        meter->arithmetic += count;
+}
+
+static int charge(struct meter *meter, const struct expr *expr)
+{
+    for (int e = 0; e < meter->seen.count; e++)
+        if (expr_equal(meter->seen.at[e], expr))
+            return meter->spreads.at[e];
+    int spread = expr->arity ? 0 : spread_of(meter, expr);
+    for (int o = 0; o < expr->arity; o++)
+        spread |= charge(meter, expr->operand[o]);
+    if (expr->kind == EXPR_READ)
+        charge_access(meter, expr, false);
+    else if (expr->arity)
+        charge_operation(meter, expr, spread);
+    else if (expr->kind == EXPR_INDEX && spread & ACROSS_LANES)
+        meter->arithmetic += instances(meter, spread) *
+                             (poly_coefficient(expr->index, meter->lane) ? 1 : 4 * meter->lanes);
+    PUSH(meter->planner->arena, meter->seen, expr);
+    PUSH(meter->planner->arena, meter->spreads, spread);
+    return spread;
+}
+
+static double positive_or(int figure, int otherwise)
+{
+    return figure > 0 ? figure : otherwise;
+}
+
+static double issue_cycles(const struct meter *meter)
+{
+    const struct kernel_target *target = meter->planner->target;
+    const struct cpu *cpu = target->cpu;
+    double passes = meter->lanes * 4 <= 32 || target->vector_bytes <= 32
+                        ? 1
+                        : fmax(1, target->vector_bytes * 8 / positive_or(cpu->datapath_bits, 512));
+    double busiest = fmax(meter->arithmetic / positive_or(cpu->fma_pipes, 2),
+                          fmax(meter->loads / positive_or(cpu->vector_loads_per_cycle, 2),
+                               meter->stores / positive_or(cpu->vector_stores_per_cycle, 1)));
+    double all = (meter->arithmetic + meter->loads + meter->stores + 1) / DISPATCH_WIDTH;
+    return fmax(fmax(busiest * passes, all), meter->slow * passes);
+}
+
+/* Cycles from one step's result to the next's, where the innermost loop carries one. */
+static double chain_cycles(const struct meter *meter, const struct expr *expr)
+{
+    const struct statement *statement = meter->statement;
+    struct symbol *counter = statement->loop[statement->depth - 1]->counter;
+    if (expr->kind == EXPR_READ) {
+        const struct access *access = expr->access, *write = statement->write;
+        struct arena *arena = meter->planner->arena;
+        const struct access *next =
+            access_substitute(access, counter, poly_offset(poly_symbol(arena, counter), 1));
+        if (!access_equal(next, write))
+            return -INFINITY;
+        bool in_register = !meter->tile->outer.count && !meter->tile->lane.counter;
+        return in_register || tensors_hold(meter->tile->registers, write->tensor)
+                   ? 0
+                   : FORWARDING_CYCLES;
+    }
+    double longest = -INFINITY;
+    for (int o = 0; o < expr->arity; o++)
+        longest = fmax(longest, chain_cycles(meter, expr->operand[o]));
+    double latency = positive_or(meter->planner->target->cpu->fma_latency_cycles, 4);
+    if (expr->kind == EXPR_CALL || (expr->kind == EXPR_OP && expr->op == OP_DIV))
+        return longest + 3 * latency;
+    return longest + (scalar_is_float(expr->type) && expr->op != OP_SELECT ? latency : 1);
+}
+
+/* Tiles that straddle a condition run under masks, or with a test for each row. */
+static double edge_factor(const struct meter *meter, const struct measure *m)
+{
+    const struct tile *tile = meter->tile;
+    struct polys domain = statement_domain(meter->planner->arena, meter->statement);
+    double factor = 1;
+    for (int d = 0; d < m->depth; d++) {
+        bool by_lane = m->counter[d] == tile->lane.counter;
+        double width = by_lane ? tile->lanes * tile->vectors : tile->rows, straddled = 0;
+        FOR_EACH (constraint, domain)
+            if ((by_lane || m->counter[d] == tile->row.counter) &&
+                poly_uses(*constraint, m->counter[d]))
+                straddled += width / m->trips[d];
+        factor += fmin(straddled, 1) * (by_lane ? 2 : 0.3);
+    }
+    return factor;
+}
+
+static double steps_of(const struct meter *meter, const struct measure *m)
+{
+    const struct tile *tile = meter->tile;
+    double steps = 1;
+    for (int d = 0; d < m->depth; d++)
+        if (m->counter[d] == meter->lane)
+            steps *= ceil(m->trips[d] / meter->lanes) / tile->vectors +
+                     (meter->lane == tile->lane.counter ? 0.1 : 4);
+        else
+            steps *= m->counter[d] == tile->row.counter ? fmax(m->trips[d] / tile->rows, 1)
+                                                        : m->trips[d];
+    return steps;
+}
+
+static bool is_reordered(const struct tile *tile, const struct statement *statement)
+{
+    FOR_EACH (loop, tile->reordered)
+        if (statement->depth && *loop == statement->loop[statement->depth - 1])
+            return true;
+    return false;
+}
+
+/* `neighbours` statements share its innermost loop, and so hide one another's chains. */
+static void charge_statement(const struct planner *planner, const struct tile *tile,
+                             const struct statement *statement, int neighbours, struct node *node)
+{
+    struct arena *arena = planner->arena;
+    struct meter meter = {planner, tile, statement, .lanes = tile->lanes,
+                          .lane = tile->lane.counter};
+    bool reordered = is_reordered(tile, statement);
+    if (reordered) {
+        meter.lanes = tile->reordered_lanes;
+        meter.lane = statement->loop[statement->depth - 1]->counter;
+    }
+    charge(&meter, statement->value);
+    charge_access(&meter, expr_read(arena, statement->write), true);
+    if (statement->predicate) {
+        int spread = charge(&meter, statement->predicate);
+        meter.arithmetic *= spread & ACROSS_LANES && meter.lanes > 1 ? 2 : 1.2;
+    }
+    struct measure m = measure(arena, tile_axes(arena, tile), statement);
+    double steps = steps_of(&meter, &m), issue = issue_cycles(&meter) * edge_factor(&meter, &m);
+    double entries = statement->depth
+                         ? steps / fmax(m.trips[m.depth - 1] / (reordered ? meter.lanes : 1), 1)
+                         : steps;
+    double *spent = node->cost.spent;
+    spent[RESOURCE_ISSUE] +=
+        steps * issue + entries * (statement->depth ? LOOP_CYCLES : TILE_CYCLES) / neighbours;
+    spent[RESOURCE_CALLS] += steps * meter.calls;
+    if (statement->depth && !reordered)
+        spent[RESOURCE_CHAIN] += fmax(0, steps - 4 * entries) *
+                                 fmax(0, chain_cycles(&meter, statement->value) / neighbours -
+                                             issue - CALL_CYCLES * meter.calls);
+    node->l1_bytes += steps * meter.bytes;
+}
+
+static void charge_statements(const struct planner *planner, const struct tile *tile,
+                              struct statements statements, struct node *node)
+{
+    FOR_EACH (statement, statements) {
+        int neighbours = 0;
+        FOR_EACH (other, statements)
+            neighbours += (*other)->depth == (*statement)->depth &&
+                          statements_common_depth(*other, *statement) == (*other)->depth;
+        charge_statement(planner, tile, *statement, neighbours, node);
+    }
+}
+
+static void charge_panels(const struct planner *planner, const struct tile *tile, struct node *node)
+{
+    struct tile by_lane = *tile, by_row = *tile;
+    by_lane.shared = (struct axes){0};
+    by_lane.row = (struct axis){0};
+    by_lane.rows = 1;
+    FOR_EACH (panel, tile->lane_panels)
+        charge_statement(planner, &by_lane, panel->fill, 1, node);
+    by_row.lane = (struct axis){0};
+    by_row.lanes = by_row.vectors = 1;
+    FOR_EACH (panel, tile->row_panels)
+        charge_statement(planner, &by_row, panel->fill, 1, node);
+}
+
+void price_tile(const struct fragment *fragment, struct node *node)
+{
+    struct planner *planner = fragment->planner;
+    charge_statements(planner, node->tile, node->tile->statements, node);
+    charge_panels(planner, node->tile, node);
+    charge_traffic(fragment, node->tile, &node->cost);
+    node->cycles = cost_cycles(&node->cost, planner->target->cpu);
+    planner->steps += node->tile->statements.count;
+    planner->considered++;
+}
+
+void price_sequence(const struct fragment *fragment, struct node *node)
+{
+    FOR_EACH (child, node->children) {
+        for (int r = 0; r < RESOURCE_COUNT; r++)
+            node->cost.spent[r] += (*child)->cost.spent[r];
+        node->l1_bytes += (*child)->l1_bytes;
+    }
+    node->cycles = cost_cycles(&node->cost, fragment->planner->target->cpu);
+}
+
+static bool stops_gcc(const struct expr *expr, const struct permissions *permissions)
+{
+    if (expr->kind == EXPR_CALL)
+        return !expr->callee->vector_name[0] &&
+               (!expr->callee->is_sqrt || expr->callee->errno_values);
+    for (int o = 0; o < expr->arity; o++) {
+        bool may_trap = expr->kind == EXPR_OP && expr->op == OP_SELECT && o &&
+                        expr->operand[o]->arity && scalar_is_float(expr->type);
+        if ((may_trap && !permissions->speculate) || stops_gcc(expr->operand[o], permissions))
+            return true;
+    }
+    return false;
+}
+
+/* GCC vectorises an innermost loop that walks along memory, and carries nothing but sums that
+   it may reorder. */
+static bool gcc_vectorises(const struct fragment *fragment, int member)
+{
+    const struct planner *planner = fragment->planner;
+    const struct statement *statement = fragment->members.at[member].statement;
+    const struct loop *loop = statement->loop[statement->depth - 1];
+    if (statement->predicate || stops_gcc(statement->value, &planner->region->permissions))
+        return false;
+    FOR_EACH (condition, statement->conditions)
+        if (poly_uses(*condition, loop->counter))
+            return false;
+    FOR_EACH (access, fragment->members.at[member].accesses)
+        if ((*access)->address && access_uses(*access, loop->counter) &&
+            !is_contiguous(planner->arena, *access, loop->counter))
+            return false;
+    bool may_reorder = !scalar_is_float(statement->value->type) || loop->may_reassociate ||
+                       planner->region->permissions.reassociate;
+    FOR_EACH (link, fragment->links)
+        if (link->from == member && link->dependence->levels >> (statement->depth - 1) & 1 &&
+            statements_common_depth(statement, fragment->members.at[link->to].statement) ==
+                statement->depth &&
+            !(link->to == member && may_reorder && !statement->write->address))
+            return false;
+    return true;
+}
+
+struct node price_as_written(const struct fragment *fragment)
+{
+    const struct planner *planner = fragment->planner;
+    struct tile source = {
+        .statements = fragment_statements(fragment), .rows = 1, .vectors = 1, .lanes = 1};
+    int widest = 4;
+    for (int s = 0; s < source.statements.count; s++) {
+        const struct statement *statement = source.statements.at[s];
+        struct tensor *written = statement->write->tensor;
+        if (!statement->write->address && written->rank == written->scope_rank)
+            PUSH(planner->arena, source.registers, written);
+        widest = scalar_bytes(written->type) > widest ? scalar_bytes(written->type) : widest;
+        if (!statement->depth || is_reordered(&source, statement))
+            continue;
+        bool vectorised = planner->request->gcc_vector_bytes > 0;
+        for (int other = 0; other < source.statements.count && vectorised; other++)
+            if (statements_common_depth(statement, source.statements.at[other]) == statement->depth)
+                vectorised = source.statements.at[other]->depth == statement->depth &&
+                             gcc_vectorises(fragment, other);
+        if (vectorised)
+            PUSH(planner->arena, source.reordered, statement->loop[statement->depth - 1]);
+    }
+    source.reordered_lanes = planner->request->gcc_vector_bytes / widest;
+    struct node node = {.tile = &source};
+    charge_statements(planner, &source, source.statements, &node);
+    charge_traffic(fragment, &source, &node.cost);
+    node.tile = NULL;
+    node.cycles = cost_cycles(&node.cost, planner->target->cpu);
+    return node;
+}

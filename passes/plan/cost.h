@@ -1,0 +1,39 @@
+/* The cost model, at the sizes that the symbols hold. */
+#ifndef TENSOROPT_COST_H
+#define TENSOROPT_COST_H
+
+#include "passes/plan/fragment.h"
+
+/* The loops around a statement, outermost first, and their typical trip counts. */
+struct measure {
+    int depth;
+    const struct symbol *counter[MAX_DEPTH];
+    double trips[MAX_DEPTH];
+    double points;
+};
+
+/* Sets the `size` of each counter to the middle of its range. */
+struct measure measure(struct arena *arena, struct axes axes, const struct statement *statement);
+double measure_axis(struct axis axis);
+
+/* What one core can count on keeping in each cache. */
+int cache_bytes(const struct cpu *cpu, int level);
+/* The bytes of memory that one run of the statements touches, those of `but` left out. */
+double footprint(struct arena *arena, struct statements statements, struct tensors but);
+/* Notes the caches that hold all the data of a loop's body. */
+void settle_in_caches(struct fragment *body);
+/* Adds the bytes that the statements draw from beyond each cache that the fragment overflows. */
+void charge_traffic(const struct fragment *fragment, const struct tile *tile, struct cost *cost);
+
+/* These fill in a node's cost and cycles. */
+void price_tile(const struct fragment *fragment, struct node *node);
+void price_sequence(const struct fragment *fragment, struct node *node);
+void price_repetition(const struct fragment *fragment, const struct fragment *body, double trips,
+                      struct node *node);
+/* As GCC would compile the source. */
+struct node price_as_written(const struct fragment *fragment);
+
+/* The tuned value, held within its limits, or else the model's own. */
+int knob(const struct planner *planner, enum knob knob, int usual, int least, int most);
+
+#endif

@@ -1,0 +1,155 @@
+/* From a region to its plan, and whether that plan is worth having. */
+#include "passes/plan/plan.h"
+
+#include "passes/plan/cost.h"
+#include "passes/plan/search.h"
+#include "passes/plan/summary.h"
+#include "passes/plan/tile.h"
+
+#include <math.h>
+
+/* The model is rough, so a small predicted gain is none. */
+static const double LEAST_GAIN = 1.2;
+
+enum { CALL_CYCLES = 60, TILE_CYCLES = 40, BLOCKED_TILE_CYCLES = 200, TRIVIAL_SIZE = 8 };
+
+static struct fragment whole_region(struct planner *planner)
+{
+    const struct region *region = planner->region;
+    struct privatised privatised = privatise(planner->solver, region->statements, region->known);
+    struct fragment outside = {.planner = planner, .context = region->known};
+    FOR_EACH (tensor, privatised.contained)
+        PUSH(planner->arena, outside.locals,
+             CLONE(planner->arena, struct buffer, &(struct buffer){.tensor = *tensor}));
+    struct fragment whole = fragment_of(&outside, privatised.statements);
+    whole.is_whole = true;
+    settle_in_caches(&whole);
+    return whole;
+}
+
+static double compute_cycles(const struct node *node)
+{
+    return node->cost.spent[RESOURCE_ISSUE] + node->cost.spent[RESOURCE_CHAIN];
+}
+
+/* Enough work to repay the kernel's set-up, and rows that are no shorter than a vector. */
+static struct polys worthwhile_sizes(const struct fragment *whole, const struct node *source,
+                                     const struct node *root)
+{
+    struct arena *arena = whole->planner->arena;
+    struct polys sizes = {0};
+    struct tiles tiles = {0};
+    collect_tiles(arena, root, &tiles);
+    double overhead = CALL_CYCLES;
+    FOR_EACH (tile, tiles)
+        overhead += (*tile)->blocked ? BLOCKED_TILE_CYCLES : TILE_CYCLES;
+
+    const struct statement *heaviest = heaviest_statement(arena, fragment_statements(whole));
+    const struct poly *points = poly_constant(arena, 1);
+    for (int d = 0; d < heaviest->depth; d++) {
+        const struct poly *extent = invariant_extent(
+            position_bounds(heaviest, poly_symbol(arena, heaviest->loop[d]->counter)),
+            whole->context);
+        if (extent && extent->count * points->count <= 16)
+            points = poly_mul(points, extent);
+    }
+    double saved = fmax(compute_cycles(source) - compute_cycles(root), compute_cycles(source) / 16);
+    double least = 2 * overhead * fmax(poly_estimate(points), 1) / fmax(saved, 1);
+    PUSH(arena, sizes, poly_offset(points, -(int64_t)fmin(least, 1e6)));
+    return sizes;
+}
+
+static const bool *find_ties(struct arena *arena, const struct region *region,
+                             const struct node *root)
+{
+    bool *tied = NEW_ARRAY(arena, bool, region->nest_count + 1);
+    bool in_parts = root->kind == NODE_SEQUENCE && !root->buffers.count;
+    struct nodes parts = in_parts ? root->children : (struct nodes){&root, 1, 1};
+    FOR_EACH (part, parts)
+        for (int nest = (*part)->first_nest; nest < (*part)->last_nest; nest++)
+            tied[nest] = true;
+    return tied;
+}
+
+static bool is_trivial(const struct region *region)
+{
+    int size = 0;
+    FOR_EACH (statement, region->statements)
+        size += (*statement)->depth > 1 ? TRIVIAL_SIZE : (*statement)->value->size;
+    return region->nest_count == 1 && size < TRIVIAL_SIZE;
+}
+
+static struct refusal why_not(const struct fragment *whole)
+{
+    struct arena *arena = whole->planner->arena;
+    const struct statement *heaviest = heaviest_statement(arena, fragment_statements(whole));
+    const struct region *region = whole->planner->region;
+    FOR_EACH (link, whole->links) {
+        const struct dependence *dependence = link->dependence;
+        const struct statement *to = whole->members.at[link->to].statement;
+        if (!heaviest->depth || whole->members.at[link->from].statement != heaviest ||
+            statements_common_depth(heaviest, to) < heaviest->depth ||
+            !(dependence->levels >> (heaviest->depth - 1) & 1))
+            continue;
+        const char *counter = symbol_text(arena, heaviest->loop[heaviest->depth - 1]->counter);
+        if (!dependence->from_access)
+            return (struct refusal){heaviest->place,
+                                    arena_format(arena,
+                                                 "calls may set errno to different values, so the "
+                                                 "loop over '%s' keeps its order",
+                                                 counter),
+                                    "compile with -fno-math-errno"};
+        enum op op;
+        bool is_sum = accumulated_term(heaviest, &op) && scalar_is_float(heaviest->value->type) &&
+                      access_equal(dependence->from_access, dependence->to_access) &&
+                      !region->permissions.reassociate;
+        return (struct refusal){
+            heaviest->place,
+            arena_format(arena,
+                         "'%s' depends on an earlier step, so the loop over '%s' keeps its order",
+                         access_text(arena, dependence->to_access), counter),
+            is_sum ? "allow reordering with -ffast-math or '#pragma omp simd reduction'" : NULL};
+    }
+    return (struct refusal){region->place, "GCC's own code is predicted to be about as fast", NULL};
+}
+
+static bool pays(const struct region *region, const struct plan *plan, const struct node *source,
+                 const struct node *root)
+{
+    FOR_EACH (size, plan->worthwhile)
+        if (poly_is_constant(*size, NULL) && poly_estimate(*size) < 0)
+            return false;
+    return !is_trivial(region) && source->cycles >= LEAST_GAIN * root->cycles;
+}
+
+const struct plan *plan_region(struct arena *arena, const struct region *region,
+                               const struct plan_request *request)
+{
+    struct planner planner = {arena,     region, request, request->target, solver_new(arena),
+                              .steps = 0};
+    struct plan *plan = NEW(arena, struct plan);
+    *plan = (struct plan){.region = region,
+                          .target = request->target,
+                          .tied = NEW_ARRAY(arena, bool, region->nest_count + 1)};
+    describe_region(arena, region, &plan->summary);
+
+    struct fragment whole = whole_region(&planner);
+    struct node source = price_as_written(&whole);
+    plan->summary.as_written = source.cost;
+    plan->summary.l1_bytes_as_written = source.l1_bytes;
+
+    const struct node *root = is_trivial(region) && !request->force ? NULL : plan_fragment(&whole);
+    if (root && !request->force)
+        plan->worthwhile = worthwhile_sizes(&whole, &source, root);
+    if (arena->overflowed)
+        plan->refusal = (struct refusal){region->place, "its subscripts are too intricate", NULL};
+    else if (!root || !(request->force || pays(region, plan, &source, root)))
+        plan->refusal = why_not(&whole);
+    else {
+        plan->root = root;
+        plan->tied = find_ties(arena, region, root);
+        describe_plan(&whole, root, &plan->summary);
+    }
+    solver_free(planner.solver);
+    return plan;
+}

@@ -1,0 +1,107 @@
+/* Sums that run across the lanes of a vector.  That changes their order, so it is for integers,
+   and for floating point only where a flag or a clause permits. */
+#include "passes/plan/tile.h"
+
+static bool is_associative(enum op op)
+{
+    return op == OP_ADD || op == OP_SUB || op == OP_MUL || op == OP_MIN || op == OP_MAX ||
+           op == OP_AND || op == OP_OR || op == OP_XOR;
+}
+
+static bool is_lone_sum(const struct fragment *fragment, const struct tile *tile,
+                        struct statements body, const struct statement *statement)
+{
+    const struct tensor *sum = statement->write->tensor;
+    enum op op;
+    if (!tensors_hold(tile->registers, sum) || !accumulated_term(statement, &op) ||
+        !is_associative(op) || sum->type == SCALAR_BOOL || expr_reads(statement->predicate, sum))
+        return false;
+    FOR_EACH (other, body)
+        if (*other != statement && statement_touches(*other, sum))
+            return false;
+    return !scalar_is_float(sum->type) || statement->loop[statement->depth - 1]->may_reassociate ||
+           fragment->planner->region->permissions.reassociate;
+}
+
+/* Whether each step writes an element of its own, which no other step touches. */
+static bool is_elementwise(struct arena *arena, const struct tile *tile, struct statements body,
+                           const struct statement *statement)
+{
+    const struct symbol *counter = statement->loop[statement->depth - 1]->counter;
+    const struct access *write = statement->write;
+    if (tensors_hold(tile->registers, write->tensor) ? !access_uses(write, counter)
+                                                     : !is_contiguous(arena, write, counter))
+        return false;
+    FOR_EACH (other, body) {
+        struct accesses accesses = statement_accesses(arena, *other);
+        FOR_EACH (access, accesses)
+            if ((*access)->tensor == write->tensor && !access_equal(*access, write))
+                return false;
+    }
+    return true;
+}
+
+/* Zero if a call could see its arguments in another order. */
+static int widest_type(const struct expr *expr)
+{
+    int widest = expr ? scalar_bytes(expr->type) : 4;
+    if (expr && expr->kind == EXPR_CALL && expr->callee->errno_values)
+        return 0;
+    for (int o = 0; expr && o < expr->arity && widest; o++) {
+        int inner = widest_type(expr->operand[o]);
+        widest = !inner || inner > widest ? inner : widest;
+    }
+    return widest;
+}
+
+/* The bytes of a lane, or zero if the loop must keep its order. */
+static int lane_bytes(const struct fragment *fragment, const struct tile *tile,
+                      struct statements body)
+{
+    int widest = 4, sums = 0;
+    FOR_EACH (statement, body) {
+        bool is_sum = is_lone_sum(fragment, tile, body, *statement);
+        int in_value = widest_type((*statement)->value);
+        int in_predicate = widest_type((*statement)->predicate);
+        if ((*statement)->depth != body.at[0]->depth || (*statement)->conditions.count ||
+            !in_value || !in_predicate ||
+            (!is_sum && !is_elementwise(fragment->planner->arena, tile, body, *statement)))
+            return 0;
+        sums += is_sum;
+        widest = in_value > widest ? in_value : widest;
+        widest = in_predicate > widest ? in_predicate : widest;
+    }
+    return sums ? widest : 0;
+}
+
+static bool steps_with_rows(struct arena *arena, const struct tile *tile, const struct loop *loop)
+{
+    struct polys limits = loop_constraints(arena, loop);
+    FOR_EACH (limit, limits)
+        if (poly_uses(*limit, tile->row.counter))
+            return true;
+    return false;
+}
+
+void reorder_sums(const struct fragment *fragment, struct tile *tile)
+{
+    struct arena *arena = fragment->planner->arena;
+    struct statements all = tile->statements;
+    int widest = 0;
+    for (int s = 0; s < all.count; s++) {
+        int depth = all.at[s]->depth;
+        if (!depth || (s && statements_common_depth(all.at[s - 1], all.at[s]) == depth))
+            continue;
+        struct statements body = {all.at + s, loop_end(all, s, depth - 1) - s, 0};
+        int bytes = lane_bytes(fragment, tile, body);
+        if (!bytes || steps_with_rows(arena, tile, all.at[s]->loop[depth - 1]))
+            continue;
+        PUSH(arena, tile->reordered, all.at[s]->loop[depth - 1]);
+        widest = bytes > widest ? bytes : widest;
+    }
+    if (widest) {
+        tile->lane_bytes = widest;
+        tile->reordered_lanes = fragment->planner->target->vector_bytes / widest;
+        tile->vectors = tile->row.counter ? 2 : 4;
+    }
+}

@@ -1,0 +1,238 @@
+/* Splits a fragment into its dependence cycles, joins neighbouring cycles into register tiles,
+   and then joins neighbouring tiles under shared loops.
+
+   Both joins are one dynamic program.  A partial plan is the best plan for a prefix and one open
+   run that may still grow; partial plans whose open runs start at the same place agree on all that
+   a later piece can see, so only the cheapest of them is kept.  That is exact.  Once the step
+   budget is spent, only the few cheapest open runs go on. */
+#include "passes/plan/search.h"
+
+#include "passes/plan/cost.h"
+#include "passes/plan/storage.h"
+#include "passes/plan/tile.h"
+
+#include <math.h>
+
+enum { EXACT_STEPS = 2500, LAST_STEP = 60000, BEAM = 2, MOST_IN_A_STRIP = 8 };
+
+const struct node *cheaper(const struct fragment *fragment, const struct node *a,
+                           const struct node *b)
+{
+    if (!a || !b)
+        return a ? a : b;
+    struct planner *planner = fragment->planner;
+    const struct node *loser = b->cycles < a->cycles ? a : b;
+    planner->pruned++;
+    if (fragment->is_whole && (!planner->runner_up || loser->cycles < planner->runner_up->cycles))
+        planner->runner_up = loser;
+    return loser == a ? b : a;
+}
+
+static void adopt(struct arena *arena, struct node *parent, const struct node *child)
+{
+    if (parent->kind == NODE_SEQUENCE && child->kind == NODE_SEQUENCE && !child->buffers.count)
+        FOR_EACH (grandchild, child->children)
+            PUSH(arena, parent->children, *grandchild);
+    else
+        PUSH(arena, parent->children, child);
+    FOR_EACH (tensor, child->housed)
+        PUSH(arena, parent->housed, *tensor);
+}
+
+struct node *node_around(struct arena *arena, enum node_kind kind, const struct node *body)
+{
+    struct node *node = NEW(arena, struct node);
+    node->kind = kind;
+    node->first_nest = body->first_nest;
+    node->last_nest = body->last_nest;
+    adopt(arena, node, body);
+    return node;
+}
+
+const struct node *followed_by(const struct fragment *fragment, const struct node *first,
+                               const struct node *second)
+{
+    if (!first)
+        return second;
+    struct node *node = node_around(fragment->planner->arena, NODE_SEQUENCE, first);
+    adopt(fragment->planner->arena, node, second);
+    node->first_nest =
+        second->first_nest < node->first_nest ? second->first_nest : node->first_nest;
+    node->last_nest = second->last_nest > node->last_nest ? second->last_nest : node->last_nest;
+    price_sequence(fragment, node);
+    return node;
+}
+
+struct joiner {
+    const struct fragment *fragment;
+    struct groups groups;
+    /* The plan for groups first <= g < end; clears `may_grow` if no longer run can have one. */
+    const struct node *(*plan_run)(const struct joiner *joiner, int first, int end, bool *may_grow);
+    const struct node **alone; /* of each group, where an earlier join has planned it */
+    struct tensors storable;
+};
+
+struct prefix {
+    const struct node *plan, *last_run;
+    int last_start;
+};
+
+struct open_run {
+    int first;
+    double cycles;
+};
+
+struct open_runs LIST(struct open_run);
+
+/* The oldest run stays, since a loop can only be shared by all that the source has in it. */
+static void narrow(struct planner *planner, struct open_runs *open)
+{
+    while (!planner->request->exhaustive && planner->steps > EXACT_STEPS && open->count > BEAM) {
+        int worst = 1;
+        for (int r = 2; r < open->count; r++)
+            if (open->at[r].cycles >= open->at[worst].cycles)
+                worst = r;
+        open->count--;
+        for (int r = worst; r < open->count; r++)
+            open->at[r] = open->at[r + 1];
+        planner->pruned++;
+    }
+}
+
+static const struct prefix *join(const struct joiner *joiner)
+{
+    struct planner *planner = joiner->fragment->planner;
+    struct prefix *best = NEW_ARRAY(planner->arena, struct prefix, joiner->groups.count + 1);
+    struct open_runs open = {0};
+    for (int end = 1; end <= joiner->groups.count && planner->steps < LAST_STEP; end++) {
+        if (end == 1 || best[end - 1].plan)
+            PUSH(planner->arena, open, ((struct open_run){end - 1, 0}));
+        struct fragment prefix = *joiner->fragment;
+        prefix.is_whole &= end == joiner->groups.count;
+        int kept = 0;
+        FOR_EACH (run, open) {
+            bool may_grow = true;
+            const struct node *last = joiner->plan_run(joiner, run->first, end, &may_grow);
+            const struct node *plan =
+                last ? followed_by(&prefix, best[run->first].plan, last) : NULL;
+            if (plan && cheaper(&prefix, best[end].plan, plan) == plan)
+                best[end] = (struct prefix){plan, last, run->first};
+            if (may_grow)
+                open.at[kept++] = (struct open_run){run->first, plan ? plan->cycles : INFINITY};
+        }
+        open.count = kept;
+        narrow(planner, &open);
+    }
+    return best;
+}
+
+static struct fragment run_of(const struct joiner *joiner, int first, int end)
+{
+    struct arena *arena = joiner->fragment->planner->arena;
+    return fragment_part(joiner->fragment, groups_join(arena, joiner->groups, first, end));
+}
+
+static bool outer_loop_carries(const struct fragment *cycle)
+{
+    FOR_EACH (link, cycle->links)
+        if (link->dependence->levels & 1 && cycle->members.at[link->from].statement->depth > 1)
+            return true;
+    return false;
+}
+
+static const struct node *plan_as_tile(const struct joiner *joiner, int first, int end,
+                                       bool *may_grow)
+{
+    struct fragment run = run_of(joiner, first, end);
+    const struct node *best = plan_tile(&run);
+    *may_grow = best;
+    if (end - first > 1 || !fragment_outer_loop(&run))
+        return best;
+    if (outer_loop_carries(&run)) {
+        best = cheaper(&run, best, plan_loop(&run));
+        best = cheaper(&run, best, plan_waves(&run));
+    }
+    return cheaper(&run, best, plan_blocks(&run));
+}
+
+/* Whether each local tensor that the run touches has a home, in the plan or outside it. */
+static const struct node *if_housed(const struct joiner *joiner, const struct fragment *run,
+                                    const struct node *plan)
+{
+    FOR_EACH (local, joiner->fragment->locals) {
+        const struct tensor *tensor = (*local)->tensor;
+        if (!plan || tensors_hold(joiner->storable, tensor) || tensors_hold(plan->housed, tensor))
+            continue;
+        FOR_EACH (member, run->members)
+            if (member_touches(member, tensor))
+                return NULL;
+    }
+    return plan;
+}
+
+static bool is_in_loop(const struct joiner *joiner, int group, const struct loop *loop)
+{
+    if (group < 0 || group >= joiner->groups.count)
+        return false;
+    struct members members = joiner->groups.at[group];
+    FOR_EACH (member, members)
+        if (!member->statement->depth || member->statement->loop[0] != loop)
+            return false;
+    return true;
+}
+
+static bool houses_all(const struct fragment *run, const struct node *plan)
+{
+    FOR_EACH (local, run->locals)
+        if (!tensors_hold(plan->housed, (*local)->tensor))
+            return false;
+    return true;
+}
+
+static const struct node *plan_as_fused(const struct joiner *joiner, int first, int end,
+                                        bool *may_grow)
+{
+    struct fragment run = run_of(joiner, first, end);
+    const struct loop *loop = fragment_outer_loop(&run);
+    const struct node *best = NULL;
+    if (end - first == 1) {
+        best = if_housed(joiner, &run, joiner->alone[first]);
+        if (houses_all(&run, joiner->alone[first]))
+            return best;
+    }
+    *may_grow = loop || (!run.in_strip && end - first < MOST_IN_A_STRIP);
+    if (!run.in_strip && end - first <= MOST_IN_A_STRIP)
+        best = cheaper(&run, best, if_housed(joiner, &run, plan_strips(&run)));
+    if (loop && !is_in_loop(joiner, end, loop) && (!best || !is_in_loop(joiner, first - 1, loop)) &&
+        (!best || !run.in_strip))
+        best = cheaper(&run, best, if_housed(joiner, &run, plan_loop(&run)));
+    return best;
+}
+
+const struct node *plan_fragment(const struct fragment *fragment)
+{
+    struct arena *arena = fragment->planner->arena;
+    struct fragment draft = *fragment;
+    draft.is_whole = false;
+    struct joiner tiles = {&draft, fragment_cycles(fragment), .plan_run = plan_as_tile};
+    const struct prefix *tiled = join(&tiles);
+    if (!tiled[tiles.groups.count].plan)
+        return NULL;
+
+    int count = 0;
+    for (int end = tiles.groups.count; end; end = tiled[end].last_start)
+        count++;
+    struct joiner loops = {fragment,
+                           {NEW_ARRAY(arena, struct members, count), count, count},
+                           plan_as_fused,
+                           NEW_ARRAY(arena, const struct node *, count),
+                           storable_locals(fragment)};
+    for (int end = tiles.groups.count, g = count - 1; end; end = tiled[end].last_start, g--) {
+        loops.groups.at[g] = groups_join(arena, tiles.groups, tiled[end].last_start, end);
+        loops.alone[g] = tiled[end].last_run;
+    }
+    const struct node *plan = join(&loops)[count].plan;
+    if (fragment->is_whole && !fragment->planner->runner_up && plan)
+        fragment->planner->runner_up = plan->runner_up;
+    return plan ? house_locals(fragment, plan) : NULL;
+}

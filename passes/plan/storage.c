@@ -1,0 +1,128 @@
+#include "passes/plan/storage.h"
+
+#include "passes/plan/cost.h"
+#include "passes/plan/search.h"
+
+/* Whether every access has this subscript at a constant offset from its statement's position. */
+static bool follows(const struct fragment *fragment, struct round round,
+                    const struct tensor *tensor, int dimension, int64_t *least, int64_t *most)
+{
+    *least = INT64_MAX;
+    *most = INT64_MIN;
+    for (int m = 0; m < fragment->members.count; m++)
+        FOR_EACH (access, fragment->members.at[m].accesses) {
+            int64_t offset;
+            if ((*access)->tensor != tensor)
+                continue;
+            if (!poly_is_constant(poly_sub((*access)->subscript[dimension], round.position[m]),
+                                  &offset))
+                return false;
+            *least = offset < *least ? offset : *least;
+            *most = offset > *most ? offset : *most;
+        }
+    return *least <= *most;
+}
+
+void narrow_locals(const struct fragment *fragment, struct round round, struct buffers *inside,
+                   struct buffers *sliding)
+{
+    enum { MOST_HALO = 256 };
+    struct arena *arena = fragment->planner->arena;
+    FOR_EACH (local, fragment->locals)
+        for (int d = 0; d < (*local)->tensor->rank; d++) {
+            int64_t least, most;
+            if (!follows(fragment, round, (*local)->tensor, d, &least, &most) ||
+                most - least > MOST_HALO)
+                continue;
+            struct buffer *narrowed = CLONE(arena, struct buffer, *local);
+            narrowed->origin[d] = poly_offset(round.first, least);
+            narrowed->extent[d] = poly_offset(round.height, most - least);
+            narrowed->halo = (int)(most - least);
+            narrowed->sliding = d;
+            struct buffers *kind = narrowed->halo ? sliding : inside;
+            PUSH(arena, *kind, narrowed);
+            break;
+        }
+}
+
+static struct bounds subscript_bounds(const struct fragment *fragment, const struct tensor *tensor,
+                                      int dimension)
+{
+    struct bounds hull = {0};
+    bool is_first = true;
+    FOR_EACH (member, fragment->members)
+        FOR_EACH (access, member->accesses) {
+            if ((*access)->tensor != tensor)
+                continue;
+            struct bounds own = position_bounds(member->statement, (*access)->subscript[dimension]);
+            hull = is_first ? own : bounds_union(fragment->planner->arena, hull, own);
+            is_first = false;
+        }
+    return hull;
+}
+
+const struct buffer *complete_buffer(const struct fragment *fragment, const struct buffer *local)
+{
+    struct buffer *buffer = CLONE(fragment->planner->arena, struct buffer, local);
+    double bytes = scalar_bytes(local->tensor->type);
+    int open_ended = 0;
+    for (int d = 0; d < local->tensor->rank; d++) {
+        if (!buffer->origin[d]) {
+            struct bounds bounds = subscript_bounds(fragment, local->tensor, d);
+            buffer->origin[d] = bounds_range(bounds).lower;
+            buffer->extent[d] = invariant_extent(bounds, fragment->context);
+            if (!buffer->extent[d])
+                return NULL;
+            open_ended += !poly_is_constant(buffer->extent[d], NULL);
+        }
+        bytes *= poly_estimate(buffer->extent[d]);
+    }
+    /* A row fits at nearly any size that the run may bring; a whole matrix does not. */
+    return open_ended <= 1 && bytes <= BUFFER_BYTES ? buffer : NULL;
+}
+
+/* The program's own array holds one round of the loops that it was expanded over. */
+static bool own_memory_serves(const struct buffer *local)
+{
+    for (int d = 0; d < local->tensor->scope_rank; d++)
+        if (!local->extent[d] || !poly_is(local->extent[d], 1))
+            return false;
+    return local->tensor->storage == STORAGE_TEMPORARY;
+}
+
+static bool has_shrunk(const struct buffer *local)
+{
+    for (int d = local->tensor->scope_rank; d < local->tensor->rank; d++)
+        if (local->extent[d])
+            return true;
+    return false;
+}
+
+struct tensors storable_locals(const struct fragment *fragment)
+{
+    struct tensors storable = {0};
+    FOR_EACH (local, fragment->locals)
+        if (own_memory_serves(*local) || complete_buffer(fragment, *local))
+            PUSH(fragment->planner->arena, storable, (*local)->tensor);
+    return storable;
+}
+
+const struct node *house_locals(const struct fragment *fragment, const struct node *plan)
+{
+    struct arena *arena = fragment->planner->arena;
+    struct node *owner = node_around(arena, NODE_SEQUENCE, plan);
+    FOR_EACH (local, fragment->locals) {
+        if (tensors_hold(plan->housed, (*local)->tensor) ||
+            (own_memory_serves(*local) && !has_shrunk(*local) && !(*local)->tensor->scope_rank))
+            continue;
+        const struct buffer *buffer = own_memory_serves(*local) && !has_shrunk(*local)
+                                          ? NULL
+                                          : complete_buffer(fragment, *local);
+        if (buffer)
+            PUSH(arena, owner->buffers, buffer);
+        if (buffer || (*local)->tensor->scope_rank)
+            PUSH(arena, owner->housed, (*local)->tensor);
+    }
+    price_sequence(fragment, owner);
+    return owner->housed.count > plan->housed.count ? owner : plan;
+}

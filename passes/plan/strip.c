@@ -1,0 +1,375 @@
+/* Plans that repeat a body: as a loop, over strips, and over strips that move with time.
+
+       for (y) a[y] = f(x[y]);                for (first = ...; first < ...; first += height) {
+       for (y) b[y] = a[y - 1] + a[y + 1];        for (y in strip)     a[y] = f(x[y]);
+                                                  for (y + 1 in strip) b[y] = a[y - 1] + a[y + 1];
+                                              }
+
+   Without the shift of one, b[y] would read an a[y + 1] that the next strip has yet to write. */
+#include "passes/plan/strip.h"
+
+#include "passes/plan/cost.h"
+#include "passes/plan/search.h"
+#include "passes/plan/storage.h"
+
+#include <math.h>
+
+enum { LEAST_WAVE_STEPS = 8 };
+
+const struct node *plan_loop(const struct fragment *fragment)
+{
+    struct arena *arena = fragment->planner->arena;
+    const struct loop *loop = fragment_outer_loop(fragment);
+    const struct poly *counter = poly_symbol(arena, loop->counter);
+    const struct poly **position = NEW_ARRAY(arena, const struct poly *, fragment->members.count);
+    struct bounds bounds = {0};
+    for (int m = 0; m < fragment->members.count; m++) {
+        position[m] = counter;
+        struct statement outermost = *fragment->members.at[m].statement;
+        struct symbols inner = statement_counters(arena, &outermost);
+        struct polys limits = {0};
+        outermost.depth = 1;
+        struct polys domain = statement_domain(arena, &outermost);
+        FOR_EACH (limit, domain)
+            if (!poly_uses_any(*limit, (struct symbols){inner.at + 1, inner.count - 1, 0}))
+                PUSH(arena, limits, *limit);
+        struct bounds own = bounds_on(arena, limits, loop->counter);
+        bounds = m ? bounds_union(arena, bounds, own) : own;
+    }
+    struct axis axis = {loop->counter, bounds_range(bounds)};
+    double trips = measure_axis(axis);
+
+    struct fragment around = *fragment;
+    struct buffers sliding = {0};
+    around.context = polys_join(arena, fragment->context, bounds_constraints(bounds, counter));
+    around.locals = (struct buffers){0};
+    around.in_strip = false;
+    narrow_locals(fragment, (struct round){position, counter, poly_constant(arena, 1)},
+                  &around.locals, &sliding);
+    struct fragment body = fragment_of(&around, fragment_loop_body(fragment));
+    settle_in_caches(&body);
+    const struct node *inner = plan_fragment(&body);
+    if (!inner)
+        return NULL;
+    struct node *node = node_around(arena, NODE_LOOP, inner);
+    node->loop = axis;
+    price_repetition(fragment, &body, trips, node);
+    return node;
+}
+
+struct strip *strip_along(const struct fragment *fragment, const struct alignment *alignment)
+{
+    struct arena *arena = fragment->planner->arena;
+    struct bounds hull = {0};
+    for (int m = 0; m < fragment->members.count; m++) {
+        struct bounds own =
+            position_bounds(fragment->members.at[m].statement, alignment->position[m]);
+        hull = m ? bounds_union(arena, hull, own) : own;
+    }
+    struct strip strip = {.first = symbol_new(arena, SYMBOL_COUNTER, "strip"),
+                          .range = bounds_range(hull),
+                          .slope = alignment->slope};
+    return strip.range.lower && strip.range.upper ? CLONE(arena, struct strip, &strip) : NULL;
+}
+
+double strip_trips(const struct strip *strip)
+{
+    double height = poly_estimate(strip->height);
+    double length = measure_axis((struct axis){strip->first, strip->range});
+    strip->first->size -= (int64_t)(fmin(height, length) / 2);
+    return fmax(length / height, 1);
+}
+
+struct fragment strip_body(const struct fragment *fragment, const struct alignment *alignment,
+                           const struct strip *strip, struct buffers *sliding)
+{
+    struct arena *arena = fragment->planner->arena;
+    const struct poly *first = poly_symbol(arena, strip->first);
+    struct range window = {first, poly_add(first, strip->height)};
+    struct fragment body = *fragment;
+    body.members = (struct members){0};
+    for (int m = 0; m < fragment->members.count; m++) {
+        struct member member = fragment->members.at[m];
+        member.statement = statement_restrict(arena, member.statement,
+                                              range_constraints(window, alignment->position[m]));
+        PUSH(arena, body.members, member);
+    }
+    body.is_whole = false;
+    body.in_strip = true;
+    body.locals = (struct buffers){0};
+    if (strip->time.counter)
+        return body;
+    body.context = polys_join(arena, fragment->context, range_constraints(strip->range, first));
+    narrow_locals(fragment, (struct round){alignment->position, first, strip->height}, &body.locals,
+                  sliding);
+    return body;
+}
+
+/* The bytes of one access at one position: the product of its other loops' extents. */
+static const struct poly *slice_bytes(const struct fragment *fragment,
+                                      const struct statement *statement,
+                                      const struct access *access, const struct poly *position,
+                                      int first_loop)
+{
+    const struct poly *bytes = poly_constant(position->arena, scalar_bytes(access->tensor->type));
+    bool moves = false;
+    for (int d = first_loop; d < statement->depth; d++) {
+        struct symbol *counter = statement->loop[d]->counter;
+        if (!access_uses(access, counter))
+            continue;
+        moves |= poly_uses(position, counter);
+        const struct poly *extent = invariant_extent(
+            position_bounds(statement, poly_symbol(position->arena, counter)), fragment->context);
+        if (extent && !poly_uses(position, counter))
+            bytes = poly_mul(bytes, extent);
+    }
+    return moves ? bytes : NULL;
+}
+
+/* Each tensor counts once, by its largest access. */
+static const struct poly *position_bytes(const struct fragment *fragment,
+                                         const struct alignment *alignment, int first_loop)
+{
+    struct arena *arena = fragment->planner->arena;
+    struct tensors seen = {0};
+    struct polys largest = {0};
+    for (int m = 0; m < fragment->members.count; m++)
+        FOR_EACH (access, fragment->members.at[m].accesses) {
+            const struct poly *bytes = slice_bytes(fragment, fragment->members.at[m].statement,
+                                                   *access, alignment->position[m], first_loop);
+            int t = 0;
+            while (t < seen.count && seen.at[t] != (*access)->tensor)
+                t++;
+            if (bytes && t == seen.count) {
+                PUSH(arena, seen, (*access)->tensor);
+                PUSH(arena, largest, bytes);
+            } else if (bytes && poly_estimate(bytes) > poly_estimate(largest.at[t]))
+                largest.at[t] = bytes;
+        }
+    const struct poly *sum = poly_constant(arena, 0);
+    FOR_EACH (bytes, largest)
+        sum = poly_add(sum, *bytes);
+    return poly_max(sum, poly_constant(arena, 1));
+}
+
+static const struct poly *positions_in(int budget, const struct poly *bytes)
+{
+    return poly_quotient(poly_constant(bytes->arena, budget), bytes);
+}
+
+static void set_height(struct strip *strip, const struct poly *height)
+{
+    struct arena *arena = height->arena;
+    strip->height_value = poly_max(height, poly_constant(arena, 1));
+    struct symbol *symbol = symbol_new(arena, SYMBOL_LOCAL, "height");
+    symbol->size = (int64_t)poly_estimate(strip->height_value);
+    strip->height = poly_symbol(arena, symbol);
+}
+
+static bool runs_along(const struct strip *strip, struct axis axis)
+{
+    return axis.counter && poly_uses(axis.range.upper, strip->first);
+}
+
+/* Strips hold whole tiles, as far as their buffers have room. */
+static void round_to_tiles(struct strip *strip, const struct node *body, const struct poly *bytes)
+{
+    struct arena *arena = bytes->arena;
+    struct tiles tiles = {0};
+    collect_tiles(arena, body, &tiles);
+    int64_t granule = 1;
+    FOR_EACH (tile, tiles) {
+        int64_t own = runs_along(strip, (*tile)->lane)  ? (*tile)->lanes * (*tile)->vectors
+                      : runs_along(strip, (*tile)->row) ? (*tile)->rows
+                                                        : 1;
+        for (int64_t step = granule; granule % own;)
+            granule += step;
+    }
+    if (granule == 1)
+        return;
+    const struct poly *size = poly_constant(arena, granule);
+    const struct poly *whole = poly_scale(poly_quotient(strip->height_value, size), granule);
+    const struct poly *room = poly_max(positions_in(BUFFER_BYTES, bytes), poly_constant(arena, 1));
+    strip->height_value = poly_min(poly_max(whole, size), room);
+}
+
+static const struct node *strips_of(const struct fragment *fragment,
+                                    const struct alignment *alignment, const struct poly *bytes,
+                                    int budget)
+{
+    struct arena *arena = fragment->planner->arena;
+    struct strip *strip = strip_along(fragment, alignment);
+    if (!strip)
+        return NULL;
+    strip->budget_bytes = budget;
+    set_height(strip, positions_in(budget, bytes));
+    double trips = strip_trips(strip);
+    struct buffers sliding = {0};
+    struct fragment body = strip_body(fragment, alignment, strip, &sliding);
+    settle_in_caches(&body);
+    const struct node *inner = plan_fragment(&body);
+    if (!inner)
+        return NULL;
+    round_to_tiles(strip, inner, bytes);
+    struct node *node = node_around(arena, NODE_STRIP, inner);
+    node->strip = strip;
+    FOR_EACH (local, sliding) {
+        const struct buffer *buffer = complete_buffer(fragment, *local);
+        if (buffer) {
+            PUSH(arena, node->buffers, buffer);
+            PUSH(arena, node->housed, buffer->tensor);
+        }
+    }
+    price_repetition(fragment, &body, trips, node);
+    return node;
+}
+
+static bool has_panels(struct arena *arena, const struct node *node)
+{
+    struct tiles tiles = {0};
+    collect_tiles(arena, node, &tiles);
+    FOR_EACH (tile, tiles)
+        if ((*tile)->lane_panels.count)
+            return true;
+    return false;
+}
+
+/* Panels are packed anew for each strip, so there a strip larger than the cache may pay. */
+static const struct node *best_strips(const struct fragment *fragment,
+                                      const struct alignment *alignment)
+{
+    const struct planner *planner = fragment->planner;
+    const struct poly *bytes = position_bytes(fragment, alignment, 0);
+    int usual = cache_bytes(planner->target->cpu, 1) / 2048;
+    int budget = 1024 * knob(planner, KNOB_STRIP_KIB, usual, 1, BUFFER_BYTES / 1024);
+    const struct node *best = strips_of(fragment, alignment, bytes, budget);
+    if (best && has_panels(planner->arena, best) && !planner->request->knobs.value[KNOB_STRIP_KIB])
+        best = cheaper(fragment, best, strips_of(fragment, alignment, bytes, BUFFER_BYTES));
+    return best;
+}
+
+enum turn { BEFORE, WITHIN, AFTER };
+
+/* Members without a position run before the strips unless they need what those make. */
+static bool take_turns(const struct fragment *fragment, const struct alignment *alignment,
+                       enum turn *turn)
+{
+    for (int m = 0; m < fragment->members.count; m++)
+        turn[m] = alignment->position[m] ? WITHIN : BEFORE;
+    for (bool changed = true; changed;) {
+        changed = false;
+        FOR_EACH (link, fragment->links)
+            if (turn[link->from] > turn[link->to]) {
+                if (turn[link->to] == WITHIN)
+                    return false;
+                turn[link->to] = AFTER;
+                changed = true;
+            }
+    }
+    return true;
+}
+
+static const struct node *strips_between(const struct fragment *fragment,
+                                         const struct alignment *alignment)
+{
+    struct arena *arena = fragment->planner->arena;
+    enum turn *turn = NEW_ARRAY(arena, enum turn, fragment->members.count);
+    if (!take_turns(fragment, alignment, turn))
+        return NULL;
+    struct members members[AFTER + 1] = {0};
+    struct polys positions = {0};
+    for (int m = 0; m < fragment->members.count; m++) {
+        PUSH(arena, members[turn[m]], fragment->members.at[m]);
+        if (turn[m] == WITHIN)
+            PUSH(arena, positions, alignment->position[m]);
+    }
+    if (members[WITHIN].count < 2)
+        return NULL;
+    const struct node *plan = NULL;
+    for (enum turn t = BEFORE; t <= AFTER; t++) {
+        if (!members[t].count)
+            continue;
+        struct fragment part = fragment_part(fragment, members[t]);
+        part.in_strip = true;
+        const struct node *next = t == WITHIN
+                                      ? best_strips(&part, &(struct alignment){positions.at, 0})
+                                      : plan_fragment(&part);
+        if (!next)
+            return NULL;
+        plan = followed_by(fragment, plan, next);
+    }
+    return plan;
+}
+
+const struct node *plan_strips(const struct fragment *fragment)
+{
+    struct alignments alignments = find_alignments(fragment, ALIGN_STRIPS);
+    const struct node *best = NULL;
+    FOR_EACH (alignment, alignments)
+        best = cheaper(fragment, best, strips_between(fragment, alignment));
+    return best;
+}
+
+/* The strips of all the steps together fill the second cache or, where that would leave too few
+   steps to pay, part of the third. */
+static void size_wave(const struct planner *planner, struct strip *strip, const struct poly *bytes)
+{
+    struct arena *arena = planner->arena;
+    const struct cpu *cpu = planner->target->cpu;
+    int budget = 1024 * knob(planner, KNOB_STRIP_KIB, cache_bytes(cpu, 1) / 2048, 1, 1 << 16);
+    const struct poly *per_step = poly_scale(bytes, strip->slope ? strip->slope : 1);
+    const struct poly *few = poly_min(positions_in(cache_bytes(cpu, 2) / 2, per_step),
+                                      poly_constant(arena, LEAST_WAVE_STEPS));
+    strip->steps = poly_max(poly_max(positions_in(budget, per_step), few), poly_constant(arena, 1));
+    if (planner->request->knobs.value[KNOB_TIME_STEPS])
+        strip->steps = poly_constant(arena, knob(planner, KNOB_TIME_STEPS, 1, 1, 1024));
+    strip->budget_bytes = budget;
+    set_height(strip, positions_in(budget / 2, bytes));
+}
+
+static const struct node *waves_of(const struct fragment *fragment,
+                                   const struct alignment *alignment)
+{
+    struct arena *arena = fragment->planner->arena;
+    const struct loop *time = fragment_outer_loop(fragment);
+    struct strip *strip = strip_along(fragment, alignment);
+    if (!strip)
+        return NULL;
+    strip->time =
+        (struct axis){time->counter, bounds_range((struct bounds){time->lower, time->upper})};
+    const struct poly *bytes = position_bytes(fragment, alignment, 1);
+    size_wave(fragment->planner, strip, bytes);
+    double rounds = measure_axis(strip->time), trips = strip_trips(strip);
+    double steps = fmin(poly_estimate(strip->steps), rounds);
+
+    struct fragment around = strip_body(fragment, alignment, strip, NULL);
+    around.context =
+        polys_join(arena, around.context,
+                   range_constraints(strip->time.range, poly_symbol(arena, time->counter)));
+    struct fragment body = fragment_of(&around, fragment_loop_body(&around));
+    double live =
+        poly_estimate(bytes) * (poly_estimate(strip->height) + steps * (double)strip->slope);
+    for (int level = 0; level < CACHE_LEVELS; level++)
+        body.fits[level] |= live <= cache_bytes(fragment->planner->target->cpu, level);
+    const struct node *inner = plan_fragment(&body);
+    if (!inner)
+        return NULL;
+    struct node *node = node_around(arena, NODE_STRIP, inner);
+    node->strip = strip;
+    price_repetition(fragment, &body, trips * rounds, node);
+    for (int level = 0; level < CACHE_LEVELS; level++)
+        if (body.fits[level])
+            node->cost.spent[RESOURCE_L2_BYTES + level] *= rounds / steps;
+    node->cycles = cost_cycles(&node->cost, fragment->planner->target->cpu);
+    return node;
+}
+
+const struct node *plan_waves(const struct fragment *fragment)
+{
+    struct alignments alignments =
+        fragment->in_strip ? (struct alignments){0} : find_alignments(fragment, ALIGN_WAVES);
+    const struct node *best = NULL;
+    FOR_EACH (alignment, alignments)
+        best = cheaper(fragment, best, waves_of(fragment, alignment));
+    return best;
+}

@@ -1,0 +1,44 @@
+/* Makes a register tile of a fragment, in three steps: gather, promote and shape. */
+#ifndef TENSOROPT_TILE_H
+#define TENSOROPT_TILE_H
+
+#include "passes/plan/fragment.h"
+
+/* Puts the members on their common parallel axes, which it lists as `outer`. */
+struct tile gather_tile(const struct fragment *fragment, struct links *links);
+/* Keeps in registers each element that a loop uses over and over.  The links are gather_tile's. */
+void promote_to_registers(const struct fragment *fragment, struct links links, struct tile *tile);
+/* Gives the tile its blocked loop and its panels, once it has a shape. */
+void pack_operands(const struct fragment *fragment, struct tile *tile);
+/* Lists the loops of a tile without lanes whose sums may run across lanes. */
+void reorder_sums(const struct fragment *fragment, struct tile *tile);
+
+/* The cheapest tile of the whole fragment; null if its members have nothing in common. */
+const struct node *plan_tile(const struct fragment *fragment);
+
+struct axes tile_axes(struct arena *arena, const struct tile *tile); /* outermost first */
+struct polys axes_constraints(struct arena *arena, struct axes axes);
+struct polys loop_constraints(struct arena *arena, const struct loop *loop);
+/* Moves into the bounds of each loop the conditions that all its statements share, and drops
+   those that follow from the facts. */
+struct statements tighten_loops(struct arena *arena, struct statements statements,
+                                struct polys facts);
+/* Where the statements from `first` on stop sharing their loop at `depth`. */
+int loop_end(struct statements statements, int first, int depth);
+/* In its loops' bounds too. */
+struct statements statements_substitute(struct statements statements, const struct symbol *symbol,
+                                        const struct poly *value);
+bool is_panel(const struct access *access);
+bool accesses_hold(struct accesses accesses, const struct access *access);
+/* Whether no statement of the tile can change the expression's value. */
+bool is_stable(const struct tile *tile, const struct expr *expr);
+/* In bytes; null where it is not the same at each step. */
+const struct poly *access_stride(struct arena *arena, const struct access *access,
+                                 const struct symbol *counter);
+bool is_contiguous(struct arena *arena, const struct access *access, const struct symbol *counter);
+bool walks_down_columns(struct arena *arena, const struct tile *tile,
+                        const struct statement *statement);
+/* The `term` and `op` of a statement `x = x op term`; null for any other. */
+const struct expr *accumulated_term(const struct statement *statement, enum op *op);
+
+#endif

@@ -1,0 +1,236 @@
+/* How much data statements touch, and how much of it misses each cache. */
+#include "passes/plan/cost.h"
+#include "passes/plan/tile.h"
+
+#include "archdb/cpu.h"
+
+#include <math.h>
+
+enum { LINE_BYTES = 64, COLUMN_WALK_PENALTY = 3 };
+
+static double place_counter(struct symbol *counter, struct range range)
+{
+    double lower = poly_estimate(range.lower), upper = poly_estimate(range.upper);
+    counter->size = (int64_t)fmax(fmin((lower + upper) / 2, 1e15), -1e15);
+    return fmax(upper - lower, 1);
+}
+
+double measure_axis(struct axis axis)
+{
+    return place_counter(axis.counter, axis.range);
+}
+
+static double place_in_bounds(struct symbol *counter, struct bounds bounds)
+{
+    struct range range = {bounds.lower.at[0], bounds.upper.at[0]};
+    FOR_EACH (lower, bounds.lower)
+        if (poly_estimate(*lower) > poly_estimate(range.lower))
+            range.lower = *lower;
+    FOR_EACH (upper, bounds.upper)
+        if (poly_estimate(*upper) < poly_estimate(range.upper))
+            range.upper = *upper;
+    return place_counter(counter, range);
+}
+
+struct measure measure(struct arena *arena, struct axes axes, const struct statement *statement)
+{
+    struct measure m = {.depth = axes.count + statement->depth, .points = 1};
+    struct symbol *counter[MAX_DEPTH];
+    for (int d = 0; d < m.depth; d++)
+        m.counter[d] = counter[d] =
+            d < axes.count ? axes.at[d].counter : statement->loop[d - axes.count]->counter;
+    for (int d = 0; d < m.depth; d++) {
+        struct bounds bounds;
+        if (d < axes.count)
+            bounds =
+                (struct bounds){{&axes.at[d].range.lower, 1, 1}, {&axes.at[d].range.upper, 1, 1}};
+        else
+            bounds = (struct bounds){statement->loop[d - axes.count]->lower,
+                                     statement->loop[d - axes.count]->upper};
+        struct symbols inner = {counter + d + 1, m.depth - d - 1, 0};
+        struct polys limits = {0};
+        FOR_EACH (condition, statement->conditions)
+            if (!poly_uses_any(*condition, inner))
+                PUSH(arena, limits, *condition);
+        struct bounds more = bounds_on(arena, limits, counter[d]);
+        bounds.lower = polys_join(arena, bounds.lower, more.lower);
+        bounds.upper = polys_join(arena, bounds.upper, more.upper);
+        m.trips[d] = place_in_bounds(counter[d], bounds);
+        m.points *= m.trips[d];
+    }
+    return m;
+}
+
+int cache_bytes(const struct cpu *cpu, int level)
+{
+    /* The last level is shared with other cores, and with whatever the program does between runs.
+     */
+    int bytes[CACHE_LEVELS] = {cpu->l1d_kib << 10, cpu->l2_kib << 10, cpu->l3_mib << 19};
+    static const int typical[CACHE_LEVELS] = {32 << 10, 512 << 10, 8 << 20};
+    return bytes[level] > 0 ? bytes[level] : typical[level];
+}
+
+/* Over the loops from `first` inwards.  Loops with one stride, as in x[i + k], overlap. */
+static double access_footprint(struct arena *arena, const struct access *access,
+                               const struct measure *m, int first, bool by_lines)
+{
+    double stride[MAX_DEPTH], trips[MAX_DEPTH], elements = 1, finest = LINE_BYTES;
+    int count = 0, bytes = scalar_bytes(access->tensor->type);
+    for (int d = first; d < m->depth; d++) {
+        if (!access_uses(access, m->counter[d]))
+            continue;
+        const struct poly *step = access_stride(arena, access, m->counter[d]);
+        stride[count] = step ? fabs(poly_estimate(step)) : 1e9 + d;
+        finest = fmin(finest, stride[count]);
+        int same = 0;
+        while (stride[same] != stride[count])
+            same++;
+        trips[same] = same == count ? m->trips[d] : trips[same] + m->trips[d] - 1;
+        count += same == count;
+    }
+    for (int d = 0; d < count; d++)
+        elements *= trips[d];
+    return elements * (by_lines && count ? fmax(finest, bytes) : bytes);
+}
+
+struct usage {
+    const struct tensor *tensor;
+    double bytes;
+    bool written;
+};
+
+struct usages LIST(struct usage);
+
+static void use(struct arena *arena, struct usages *usages, const struct tensor *tensor,
+                double bytes, bool written)
+{
+    FOR_EACH (usage, *usages)
+        if (usage->tensor == tensor) {
+            *usage = (struct usage){tensor, fmax(usage->bytes, bytes), usage->written || written};
+            return;
+        }
+    PUSH(arena, *usages, ((struct usage){tensor, bytes, written}));
+}
+
+/* What is written crosses the cache's edge twice. */
+static double total(struct usages usages, bool both_ways)
+{
+    double bytes = 0;
+    FOR_EACH (usage, usages)
+        bytes += usage->bytes * (both_ways && usage->written ? 2 : 1);
+    return bytes;
+}
+
+static struct usages usages_of(struct arena *arena, struct statements statements,
+                               struct tensors but)
+{
+    struct usages usages = {0};
+    FOR_EACH (statement, statements) {
+        struct measure m = measure(arena, (struct axes){0}, *statement);
+        struct accesses accesses = statement_accesses(arena, *statement);
+        FOR_EACH (access, accesses)
+            if ((*access)->address && !tensors_hold(but, (*access)->tensor))
+                use(arena, &usages, (*access)->tensor,
+                    access_footprint(arena, *access, &m, 0, false), access == accesses.at);
+    }
+    return usages;
+}
+
+double footprint(struct arena *arena, struct statements statements, struct tensors but)
+{
+    return total(usages_of(arena, statements, but), false);
+}
+
+void settle_in_caches(struct fragment *body)
+{
+    const struct planner *planner = body->planner;
+    double bytes = footprint(planner->arena, fragment_statements(body), (struct tensors){0});
+    for (int level = 0; level < CACHE_LEVELS; level++)
+        body->fits[level] |= bytes <= cache_bytes(planner->target->cpu, level);
+}
+
+/* The outermost loop whose body fits the cache is the last that gets any reuse from it. */
+static int reuse_depth(struct arena *arena, struct accesses accesses, const struct measure *m,
+                       double capacity, bool by_lines)
+{
+    for (int first = 1; first < m->depth; first++) {
+        struct usages usages = {0};
+        FOR_EACH (access, accesses)
+            use(arena, &usages, (*access)->tensor,
+                access_footprint(arena, *access, m, first, by_lines), false);
+        if (total(usages, false) <= capacity)
+            return first - 1;
+    }
+    return m->depth ? m->depth - 1 : 0;
+}
+
+static struct accesses memory_accesses(struct arena *arena, const struct tile *tile,
+                                       const struct statement *statement)
+{
+    struct accesses all = statement_accesses(arena, statement), in_memory = {0};
+    FOR_EACH (access, all)
+        if (!is_panel(*access) && !tensors_hold(tile->registers, (*access)->tensor))
+            PUSH(arena, in_memory, *access);
+    return in_memory;
+}
+
+static double misses(struct arena *arena, const struct tile *tile, struct statements statements,
+                     double capacity)
+{
+    struct axes axes = tile_axes(arena, tile);
+    bool as_written = !axes.count;
+    struct usages usages = {0};
+    double bytes = 0;
+    for (int s = 0; s < statements.count; s++) {
+        const struct statement *statement = statements.at[s];
+        struct measure m = measure(arena, axes, statement);
+        struct accesses accesses = memory_accesses(arena, tile, statement);
+        int first =
+            tile->lane_panels.count ? 0 : reuse_depth(arena, accesses, &m, capacity, as_written);
+        if (s && as_written && statements_common_depth(statements.at[s - 1], statement) <= first) {
+            bytes += total(usages, true);
+            usages = (struct usages){0};
+        }
+        double repeats = 1;
+        for (int d = 0; d < first; d++)
+            repeats *= m.trips[d];
+        if (walks_down_columns(arena, tile, statement) && statement->loop[0] != tile->blocked &&
+            m.trips[m.depth - 1] > 16 && !tile->lane_panels.count)
+            repeats *= COLUMN_WALK_PENALTY;
+        FOR_EACH (access, accesses)
+            use(arena, &usages, (*access)->tensor,
+                repeats * access_footprint(arena, *access, &m, first, as_written),
+                *access == statement->write);
+    }
+    return bytes + total(usages, true);
+}
+
+void charge_traffic(const struct fragment *fragment, const struct tile *tile, struct cost *cost)
+{
+    struct arena *arena = fragment->planner->arena;
+    struct statements statements = tile->statements;
+    statements.capacity = statements.count;
+    FOR_EACH (panel, tile->lane_panels)
+        PUSH(arena, statements, panel->fill);
+    FOR_EACH (panel, tile->row_panels)
+        PUSH(arena, statements, panel->fill);
+    for (int level = 0; level < CACHE_LEVELS && !fragment->fits[level]; level++)
+        cost->spent[RESOURCE_L2_BYTES + level] +=
+            misses(arena, tile, statements, cache_bytes(fragment->planner->target->cpu, level));
+}
+
+void price_repetition(const struct fragment *fragment, const struct fragment *body, double trips,
+                      struct node *node)
+{
+    const struct planner *planner = fragment->planner;
+    const struct node *child = node->children.at[0];
+    for (int r = 0; r < RESOURCE_COUNT; r++)
+        node->cost.spent[r] = trips * child->cost.spent[r];
+    node->l1_bytes = trips * child->l1_bytes;
+    double streamed =
+        total(usages_of(planner->arena, fragment_statements(fragment), node->housed), true);
+    for (int level = 0; level < CACHE_LEVELS; level++)
+        if (body->fits[level] && !fragment->fits[level])
+            node->cost.spent[RESOURCE_L2_BYTES + level] = streamed;
+    node->cycles = cost_cycles(&node->cost, planner->target->cpu);
+}
