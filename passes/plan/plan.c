@@ -79,6 +79,11 @@ static bool is_trivial(const struct region *region)
     return region->nest_count == 1 && size < TRIVIAL_SIZE;
 }
 
+static struct refusal refuse(struct place place, const char *cause, const char *remedy)
+{
+    return (struct refusal){.place = place, .cause = cause, .remedy = remedy};
+}
+
 static struct refusal why_not(const struct fragment *whole)
 {
     struct arena *arena = whole->planner->arena;
@@ -93,24 +98,24 @@ static struct refusal why_not(const struct fragment *whole)
             continue;
         const char *counter = symbol_text(arena, heaviest->loop[heaviest->depth - 1]->counter);
         if (!dependence->from_access)
-            return (struct refusal){heaviest->place,
-                                    arena_format(arena,
-                                                 "calls may set errno to different values, so the "
-                                                 "loop over '%s' keeps its order",
-                                                 counter),
-                                    "compile with -fno-math-errno"};
+            return refuse(heaviest->place,
+                          arena_format(arena,
+                                       "calls may set errno to different values, so the "
+                                       "loop over '%s' keeps its order",
+                                       counter),
+                          "compile with -fno-math-errno");
         enum op op;
         bool is_sum = accumulated_term(heaviest, &op) && scalar_is_float(heaviest->value->type) &&
                       access_equal(dependence->from_access, dependence->to_access) &&
                       !region->permissions.reassociate;
-        return (struct refusal){
+        return refuse(
             heaviest->place,
             arena_format(arena,
                          "'%s' depends on an earlier step, so the loop over '%s' keeps its order",
                          access_text(arena, dependence->to_access), counter),
-            is_sum ? "allow reordering with -ffast-math or '#pragma omp simd reduction'" : NULL};
+            is_sum ? "allow reordering with -ffast-math or '#pragma omp simd reduction'" : NULL);
     }
-    return (struct refusal){region->place, "GCC's own code is predicted to be about as fast", NULL};
+    return refuse(region->place, "GCC's own code is predicted to be about as fast", NULL);
 }
 
 static bool pays(const struct region *region, const struct plan *plan, const struct node *source,
@@ -142,7 +147,7 @@ const struct plan *plan_region(struct arena *arena, const struct region *region,
     if (root && !request->force)
         plan->worthwhile = worthwhile_sizes(&whole, &source, root);
     if (arena->overflowed)
-        plan->refusal = (struct refusal){region->place, "its subscripts are too intricate", NULL};
+        plan->refusal = refuse(region->place, "its subscripts are too intricate", NULL);
     else if (!root || !(request->force || pays(region, plan, &source, root)))
         plan->refusal = why_not(&whole);
     else {
