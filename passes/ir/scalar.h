@@ -62,7 +62,7 @@ enum op {
     OP_NOT,
     OP_SQRT,    /* the instruction: it leaves errno alone */
     OP_CONVERT, /* as a C cast; never to SCALAR_BOOL */
-    OP_BITCAST, /* between types of one size */
+    OP_BITCAST, /* between types of one size; in a plan also from two bytes to two 16-bit halves */
     OP_SELECT,  /* condition, then, else */
     OP_FMA,     /* a * b + c, rounded once */
     OP_DOT2,    /* i32 a, b, c: c + the products of the signed 16-bit halves of a and b */

@@ -102,6 +102,17 @@ static bool may_raise(const struct frame *frame, enum op op, enum scalar result,
     return !is_quiet && !permissions(frame)->speculate;
 }
 
+/* Each byte of a 16-bit value, extended by that value's sign into a half of a 32-bit one. */
+static value spread_bytes(struct builder *b, value x)
+{
+    enum scalar byte = scalar_integer(1, scalar_is_signed(x->type));
+    if (x->lanes > 1)
+        return bitcast(b, SCALAR_I32, convert(b, SCALAR_I16, bitcast(b, byte, x)));
+    value low = convert(b, SCALAR_I32, convert(b, SCALAR_U16, convert(b, byte, x)));
+    value high = binary(b, OP_SHR, convert(b, SCALAR_I32, x), constant(b, SCALAR_I32, 1, 8));
+    return binary(b, OP_OR, low, binary(b, OP_SHL, high, constant(b, SCALAR_I32, 1, 16)));
+}
+
 static value apply(struct frame *frame, enum op op, enum scalar type, const value *operands,
                    value mask)
 {
@@ -126,7 +137,11 @@ static value apply(struct frame *frame, enum op op, enum scalar type, const valu
         if (mask && !is_zero && !(meets_zeros && is_moderate(x[o])))
             x[o] = harmless(frame, x[o], mask, o == 1 && (op == OP_DIV || op == OP_REM));
     }
-    if (op == OP_CONVERT || op == OP_BITCAST)
+    if (op == OP_BITCAST && scalar_bytes(type) != scalar_bytes(x[0]->type))
+        result = spread_bytes(b, x[0]);
+    else if (op == OP_DOT2)
+        result = convert(b, type, ternary(b, op, x[0], x[1], convert(b, SCALAR_I32, x[2])));
+    else if (op == OP_CONVERT || op == OP_BITCAST)
         result = op == OP_CONVERT ? convert(b, type, x[0]) : bitcast(b, type, x[0]);
     else if (op == OP_SELECT)
         result = ternary(b, op, in_lanes ? mask_for(frame, x[0], x[1]->type) : x[0], x[1], x[2]);

@@ -114,6 +114,7 @@ struct node {
     double l1_bytes;
     int first_nest, last_nest;    /* of the region, that it has statements from */
     const struct node *runner_up; /* of a tile: its next best shape */
+    const struct tile_origin *origin;
 };
 
 struct tiles LIST(const struct tile *);

@@ -144,6 +144,8 @@ const struct plan *plan_region(struct arena *arena, const struct region *region,
     plan->summary.l1_bytes_as_written = source.l1_bytes;
 
     const struct node *root = is_trivial(region) && !request->force ? NULL : plan_fragment(&whole);
+    if (root)
+        plan->tied = find_ties(arena, region, root);
     if (root && !request->force)
         plan->worthwhile = worthwhile_sizes(&whole, &source, root);
     if (arena->overflowed)
@@ -151,9 +153,8 @@ const struct plan *plan_region(struct arena *arena, const struct region *region,
     else if (!root || !(request->force || pays(region, plan, &source, root)))
         plan->refusal = why_not(&whole);
     else {
-        plan->root = root;
-        plan->tied = find_ties(arena, region, root);
-        describe_plan(&whole, root, &plan->summary);
+        plan->root = add_variants(arena, root);
+        describe_plan(&whole, plan->root, &plan->summary);
     }
     solver_free(planner.solver);
     return plan;

@@ -89,11 +89,8 @@ void reorder_sums(const struct fragment *fragment, struct tile *tile)
     struct statements all = tile->statements;
     int widest = 0;
     for (int s = 0; s < all.count; s++) {
-        int depth = all.at[s]->depth;
-        if (!depth || (s && statements_common_depth(all.at[s - 1], all.at[s]) == depth))
-            continue;
-        struct statements body = {all.at + s, loop_end(all, s, depth - 1) - s, 0};
-        int bytes = lane_bytes(fragment, tile, body);
+        struct statements body = innermost_body(all, s);
+        int depth = all.at[s]->depth, bytes = body.count ? lane_bytes(fragment, tile, body) : 0;
         if (!bytes || steps_with_rows(arena, tile, all.at[s]->loop[depth - 1]))
             continue;
         PUSH(arena, tile->reordered, all.at[s]->loop[depth - 1]);

@@ -166,8 +166,8 @@ static bool choose_sizes(const struct planner *planner, struct tile *tile)
     return true;
 }
 
-static const struct node *shaped(const struct fragment *fragment, const struct tile *gathered,
-                                 int lane, int row)
+const struct node *shape_tile(const struct fragment *fragment, const struct tile *gathered,
+                              int lane, int row)
 {
     struct arena *arena = fragment->planner->arena;
     struct tile *tile = CLONE(arena, struct tile, gathered);
@@ -204,12 +204,14 @@ const struct node *plan_tile(const struct fragment *fragment)
     if (!gathered.outer.count && fragment->members.count > 1 && !fragment_outer_loop(fragment))
         return NULL;
     promote_to_registers(fragment, links, &gathered);
+    coalesce_axes(fragment, &gathered);
+    pair_products(fragment->planner->arena, &gathered);
     const struct node *best = NULL, *second = NULL;
     /* Inner axes come first, and so win ties. */
     for (int lane = gathered.outer.count - 1; lane >= -1; lane--)
         for (int row = gathered.outer.count - 1; row >= -1; row--) {
             const struct node *node =
-                lane != row || lane < 0 ? shaped(fragment, &gathered, lane, row) : NULL;
+                lane != row || lane < 0 ? shape_tile(fragment, &gathered, lane, row) : NULL;
             const struct node *winner = cheaper(fragment, best, node);
             const struct node *loser = winner == best ? node : best;
             if (loser && (!second || loser->cycles < second->cycles))
@@ -218,5 +220,8 @@ const struct node *plan_tile(const struct fragment *fragment)
         }
     struct node *chosen = CLONE(fragment->planner->arena, struct node, best);
     chosen->runner_up = second;
+    struct tile_origin origin = {*fragment, gathered};
+    origin.fragment.is_whole = false;
+    chosen->origin = CLONE(fragment->planner->arena, struct tile_origin, &origin);
     return chosen;
 }

@@ -53,6 +53,16 @@ int loop_end(struct statements statements, int first, int depth)
     return end;
 }
 
+struct statements innermost_body(struct statements statements, int first)
+{
+    int depth = statements.at[first]->depth;
+    if (!depth ||
+        (first && statements_common_depth(statements.at[first - 1], statements.at[first]) == depth))
+        return (struct statements){0};
+    return (struct statements){statements.at + first,
+                               loop_end(statements, first, depth - 1) - first, 0};
+}
+
 static bool uses_inner_loop(const struct poly *poly, const struct statement *statement, int depth)
 {
     for (int d = depth + 1; d < statement->depth; d++)
@@ -190,6 +200,10 @@ bool is_contiguous(struct arena *arena, const struct access *access, const struc
 const struct expr *accumulated_term(const struct statement *statement, enum op *op)
 {
     const struct expr *value = statement->value;
+    if (value->kind == EXPR_OP && value->op == OP_DOT2) {
+        *op = OP_ADD;
+        return value;
+    }
     if (value->kind != EXPR_OP || value->arity != 2)
         return NULL;
     *op = value->op;

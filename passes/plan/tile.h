@@ -8,6 +8,11 @@
 struct tile gather_tile(const struct fragment *fragment, struct links *links);
 /* Keeps in registers each element that a loop uses over and over.  The links are gather_tile's. */
 void promote_to_registers(const struct fragment *fragment, struct links links, struct tile *tile);
+void coalesce_axes(const struct fragment *fragment, struct tile *tile);
+void pair_products(struct arena *arena, struct tile *tile);
+/* With these of its axes, by index, as lanes and rows; -1 for none.  Null if they cannot be. */
+const struct node *shape_tile(const struct fragment *fragment, const struct tile *gathered,
+                              int lane, int row);
 /* Gives the tile its blocked loop and its panels, once it has a shape. */
 void pack_operands(const struct fragment *fragment, struct tile *tile);
 /* Lists the loops of a tile without lanes whose sums may run across lanes. */
@@ -15,6 +20,15 @@ void reorder_sums(const struct fragment *fragment, struct tile *tile);
 
 /* The cheapest tile of the whole fragment; null if its members have nothing in common. */
 const struct node *plan_tile(const struct fragment *fragment);
+
+/* The finished plan, with versions of its hot tiles for sizes that only the run can tell. */
+const struct node *add_variants(struct arena *arena, const struct node *node);
+
+/* What a tile was shaped from. */
+struct tile_origin {
+    struct fragment fragment;
+    struct tile gathered;
+};
 
 struct axes tile_axes(struct arena *arena, const struct tile *tile); /* outermost first */
 struct polys axes_constraints(struct arena *arena, struct axes axes);
@@ -25,6 +39,8 @@ struct statements tighten_loops(struct arena *arena, struct statements statement
                                 struct polys facts);
 /* Where the statements from `first` on stop sharing their loop at `depth`. */
 int loop_end(struct statements statements, int first, int depth);
+/* The body of the innermost loop around a statement, if that statement opens it; else empty. */
+struct statements innermost_body(struct statements statements, int first);
 /* In its loops' bounds too. */
 struct statements statements_substitute(struct statements statements, const struct symbol *symbol,
                                         const struct poly *value);
