@@ -1,6 +1,7 @@
 /* From a region to its plan, and whether that plan is worth having. */
 #include "passes/plan/plan.h"
 
+#include "passes/plan/algebra.h"
 #include "passes/plan/cost.h"
 #include "passes/plan/search.h"
 #include "passes/plan/summary.h"
@@ -11,13 +12,17 @@
 /* The model is rough, so a small predicted gain is none. */
 static const double LEAST_GAIN = 1.2;
 
-enum { CALL_CYCLES = 60, TILE_CYCLES = 40, BLOCKED_TILE_CYCLES = 200, TRIVIAL_SIZE = 8 };
+enum {
+    CALL_CYCLES = 60,
+    TILE_CYCLES = 40,
+    BLOCKED_TILE_CYCLES = 200,
+    TRIVIAL_SIZE = 8,
+    CHAIN_LINKS = 2
+};
 
-static struct fragment whole_region(struct planner *planner)
+static struct fragment whole_region(struct planner *planner, struct privatised privatised)
 {
-    const struct region *region = planner->region;
-    struct privatised privatised = privatise(planner->solver, region->statements, region->known);
-    struct fragment outside = {.planner = planner, .context = region->known};
+    struct fragment outside = {.planner = planner, .context = planner->region->known};
     FOR_EACH (tensor, privatised.contained)
         PUSH(planner->arena, outside.locals,
              CLONE(planner->arena, struct buffer, &(struct buffer){.tensor = *tensor}));
@@ -25,6 +30,36 @@ static struct fragment whole_region(struct planner *planner)
     whole.is_whole = true;
     settle_in_caches(&whole);
     return whole;
+}
+
+/* The sizes decide which order of a chain of products is less work, so the kernel has both. */
+static const struct node *with_chains(struct planner *planner, struct privatised privatised,
+                                      const struct node *as_written, struct strings *changes,
+                                      int links)
+{
+    struct arena *arena = planner->arena;
+    struct rechaining other = links && planner->region->permissions.reassociate
+                                  ? rechain_products(arena, privatised)
+                                  : (struct rechaining){0};
+    if (!other.statements.count)
+        return as_written;
+    privatised = privatise(planner->solver, other.statements, planner->region->known);
+    struct fragment whole = whole_region(planner, privatised);
+    whole.is_whole = false;
+    const struct node *reordered = plan_fragment(&whole);
+    if (!reordered)
+        return as_written;
+    name_once(arena, changes, "matrix chain reordered");
+    struct polys conditions = {0};
+    PUSH(arena, conditions, other.saving);
+    struct node *choice =
+        node_choice(arena, conditions,
+                    with_chains(planner, privatised, reordered, changes, links - 1), as_written);
+    if (poly_estimate(other.saving) >= 0) {
+        choice->cost = reordered->cost;
+        choice->cycles = reordered->cycles;
+    }
+    return choice;
 }
 
 static double compute_cycles(const struct node *node)
@@ -138,14 +173,21 @@ const struct plan *plan_region(struct arena *arena, const struct region *region,
                           .tied = NEW_ARRAY(arena, bool, region->nest_count + 1)};
     describe_region(arena, region, &plan->summary);
 
-    struct fragment whole = whole_region(&planner);
+    struct strings changes = {0};
+    struct privatised privatised =
+        privatise(planner.solver,
+                  simplify_statements(arena, region->statements, &region->permissions, &changes),
+                  region->known);
+    struct fragment whole = whole_region(&planner, privatised);
     struct node source = price_as_written(&whole);
     plan->summary.as_written = source.cost;
     plan->summary.l1_bytes_as_written = source.l1_bytes;
 
     const struct node *root = is_trivial(region) && !request->force ? NULL : plan_fragment(&whole);
-    if (root)
+    if (root) {
+        root = with_chains(&planner, privatised, root, &changes, CHAIN_LINKS);
         plan->tied = find_ties(arena, region, root);
+    }
     if (root && !request->force)
         plan->worthwhile = worthwhile_sizes(&whole, &source, root);
     if (arena->overflowed)
@@ -154,6 +196,7 @@ const struct plan *plan_region(struct arena *arena, const struct region *region,
         plan->refusal = why_not(&whole);
     else {
         plan->root = add_variants(arena, root);
+        plan->summary.float_changes = changes;
         describe_plan(&whole, plan->root, &plan->summary);
     }
     solver_free(planner.solver);

@@ -49,6 +49,21 @@ struct node *node_around(struct arena *arena, enum node_kind kind, const struct 
     return node;
 }
 
+struct node *node_choice(struct arena *arena, struct polys conditions, const struct node *special,
+                         const struct node *general)
+{
+    struct node *node = CLONE(arena, struct node, general);
+    node->kind = NODE_CHOICE;
+    node->tile = NULL;
+    node->strip = NULL;
+    node->buffers = (struct buffers){0};
+    node->conditions = conditions;
+    node->children = (struct nodes){0};
+    PUSH(arena, node->children, special);
+    PUSH(arena, node->children, general);
+    return node;
+}
+
 const struct node *followed_by(const struct fragment *fragment, const struct node *first,
                                const struct node *second)
 {

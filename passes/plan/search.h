@@ -21,6 +21,9 @@ const struct node *cheaper(const struct fragment *fragment, const struct node *a
 /* `first` may be null. */
 const struct node *followed_by(const struct fragment *fragment, const struct node *first,
                                const struct node *second);
+/* Priced as the general case. */
+struct node *node_choice(struct arena *arena, struct polys conditions, const struct node *special,
+                         const struct node *general);
 struct node *node_around(struct arena *arena, enum node_kind kind, const struct node *body);
 
 #endif

@@ -1,6 +1,7 @@
 /* The labels here are for readers only: nothing is planned by them. */
 #include "passes/plan/summary.h"
 
+#include "passes/plan/algebra.h"
 #include "passes/plan/cost.h"
 #include "passes/plan/tile.h"
 
@@ -107,14 +108,6 @@ static const char *statement_kind(struct arena *arena, const struct statement *s
 static bool is_zero(const struct expr *expr)
 {
     return expr->kind == EXPR_CONSTANT && expr->constant.integer == 0;
-}
-
-static void name_once(struct arena *arena, struct strings *names, const char *name)
-{
-    FOR_EACH (named, *names)
-        if (!strcmp(*named, name))
-            return;
-    PUSH(arena, *names, name);
 }
 
 static void name_operations(struct arena *arena, const struct statement *statement,

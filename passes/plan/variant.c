@@ -6,19 +6,6 @@
 
 static const double HOT_SHARE = 0.2, LEAST_GAIN = 1.3;
 
-static const struct node *choice(struct arena *arena, struct polys conditions,
-                                 const struct node *special, const struct node *general)
-{
-    struct node *node = CLONE(arena, struct node, general);
-    node->kind = NODE_CHOICE;
-    node->tile = NULL;
-    node->conditions = conditions;
-    node->children = (struct nodes){0};
-    PUSH(arena, node->children, special);
-    PUSH(arena, node->children, general);
-    return node;
-}
-
 static int axis_index(const struct tile *gathered, const struct symbol *counter)
 {
     for (int a = 0; a < gathered->outer.count; a++)
@@ -55,9 +42,10 @@ static const struct node *if_short(const struct node *general, const struct node
     if (!best || usual.cycles < LEAST_GAIN * best->cycles)
         return rest;
     best = shape_tile(fragment, gathered, axis_index(gathered, best->tile->lane.counter), -1);
-    return best ? choice(arena, (struct polys){arena_copy(arena, &slack, sizeof(void *)), 1, 1},
-                         best, rest)
-                : rest;
+    return best
+               ? node_choice(arena, (struct polys){arena_copy(arena, &slack, sizeof(void *)), 1, 1},
+                             best, rest)
+               : rest;
 }
 
 /* The size, if any, by which the tile's loads step from lane to lane. */
@@ -94,9 +82,9 @@ static const struct node *if_stride(const struct node *general, const struct nod
         shape_tile(fragment, &known, axis_index(&known, general->tile->lane.counter),
                    axis_index(&known, general->tile->row.counter));
     struct range only = {number, poly_offset(number, 1)};
-    return special
-               ? choice(arena, range_constraints(only, poly_symbol(arena, stride)), special, rest)
-               : rest;
+    return special ? node_choice(arena, range_constraints(only, poly_symbol(arena, stride)),
+                                 special, rest)
+                   : rest;
 }
 
 static const struct node *tile_variants(struct arena *arena, const struct node *general)
