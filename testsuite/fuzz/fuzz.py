@@ -1,0 +1,160 @@
+#!/usr/bin/env python3
+"""Generate loop nests, and compare each with and without tensoropt.
+
+A seed fixes a program and its flags.  A failure that plain GCC does not share is shrunk and saved.
+"""
+
+import argparse
+import json
+import os
+import re
+import subprocess
+import sys
+import tempfile
+from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from pathlib import Path
+
+from choices import Choices, shrink
+from program import generate
+
+HERE = Path(__file__).resolve().parent
+BATCH = 10  # programs in one file: starting the compiler costs more than a small nest
+CAPS = ["timeout", "120", "prlimit", f"--as={4 << 30}"]
+OPTION = "-fplugin-arg-tensoropt-"
+FORCE = OPTION + "force"
+EXACT = "-march=native -ffp-contract=off"
+FLAG_SETS = [f"-O2 {EXACT} {FORCE}", f"-O1 {EXACT} {FORCE} -g -fchecking=2", f"-O2 {FORCE}",
+             f"-O2 {EXACT}", f"-O3 {EXACT} {FORCE}", f"-O2 -march=native {FORCE}",
+             f"-O1 {EXACT} {FORCE} -fopenmp {OPTION}parallel", f"-O2 {EXACT} -fno-math-errno -fPIC",
+             f"-O2 -march=native -ffast-math {FORCE}", f"-Os {EXACT} {FORCE} -fwrapv",
+             f"-O1 -mno-avx {FORCE}"]
+
+
+class Bench:
+    """Builds programs in a folder, beside the object of trials.c."""
+
+    def __init__(self, folder, args, flags):
+        self.folder, self.args, self.flags = Path(folder), args, flags.split()
+        self.rewritten, self.detail = set(), ""
+
+    def gcc(self, *words):
+        return subprocess.run([*CAPS, self.args.gcc, f"-I{HERE}", "-w", *words], cwd=self.folder,
+                              capture_output=True, text=True)
+
+    def compile_subject(self, with_plugin):
+        flags = [flag for flag in self.flags if not flag.startswith(OPTION)]
+        if with_plugin:
+            flags = [f"-fplugin={self.args.plugin}", OPTION + "quiet",
+                     OPTION + "report=report.json", *self.flags]
+        done = self.gcc(*flags, "-c", "case.c", "-o", "subject.o")
+        if with_plugin and not done.returncode:
+            regions = json.loads((self.folder / "report.json").read_text())["regions"]
+            self.rewritten |= {int(re.match(r"k(\d+)", region["function"])[1])
+                               for region in regions if region["rewritten"]}
+        self.detail = done.stderr
+        return not done.returncode
+
+    def run(self):
+        audit = ["-fsanitize=undefined,float-cast-overflow", "-fno-sanitize-recover=all"]
+        built = self.gcc("-DREFERENCE", *audit * self.args.audit, "case.c", "subject.o",
+                         self.args.runner, "-lgomp", "-lm", "-o", "case")
+        if built.returncode:
+            sys.exit(built.stderr)
+        rounds = "-ffast-math" in self.flags or (
+            "-march=native" in self.flags and "-ffp-contract=off" not in self.flags)
+        done = subprocess.run(["./case", *["rounding"] * rounds], cwd=self.folder, check=True,
+                              capture_output=True, text=True,
+                              env={"OMP_NUM_THREADS": "3", "OMP_WAIT_POLICY": "passive"})
+        self.detail = done.stderr
+        return {int(seed): fault for seed, fault in re.findall(r"k(\d+) (.*)", done.stdout)
+                if fault != "errno" or "-fno-math-errno" not in self.flags}
+
+    def faults(self, programs, with_plugin=True):
+        """By seed."""
+        (self.folder / "case.c").write_text(file_text(programs))
+        if self.compile_subject(with_plugin):
+            return self.run()
+        if len(programs) == 1:
+            return {programs[0].seed: "compiler failed"}
+        return {seed: fault for program in programs
+                for seed, fault in self.faults([program], with_plugin).items()}
+
+    def is_ours(self, program, fault):
+        return (self.faults([program]).get(program.seed) == fault and
+                (self.args.audit or not self.faults([program], with_plugin=False)))
+
+    def save(self, program, fault):
+        if self.args.shrink:
+            program = shrink(program.seed, generate, partial(self.is_ours, fault=fault))
+        self.faults([program], with_plugin=not self.args.audit)
+        path = self.args.failures / f"{program.seed}.c"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(f"/* {fault} with {' '.join(self.flags)}\n{self.detail[:1500]}*/\n" +
+                        file_text([program]))
+        print(f"FAIL: {path}: {program.family}: {fault}", flush=True)
+
+
+def file_text(programs):
+    return '#include "trials.h"\n\n' + "\n".join(program.text for program in programs)
+
+
+def try_batch(args, seeds):
+    """Counts by (family, what)."""
+    programs, counts = [generate(Choices(seed)) for seed in seeds], Counter()
+    with tempfile.TemporaryDirectory() as folder:
+        bench = Bench(folder, args, args.flags or FLAG_SETS[seeds[0] // BATCH % len(FLAG_SETS)])
+        faults = bench.faults(programs, with_plugin=not args.audit)
+        for program in programs:
+            counts[program.family, "run"] += 1
+            counts[program.family, "rewritten"] += program.seed in bench.rewritten
+            fault = faults.get(program.seed)
+            if fault and (args.audit or not bench.faults([program], with_plugin=False)):
+                counts[program.family, "failed"] += 1
+                bench.save(program, fault)
+    return counts
+
+
+def parse_arguments():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--plugin", type=lambda path: Path(path).resolve())
+    parser.add_argument("--gcc", default="gcc")
+    parser.add_argument("--first", type=int, default=0, help="seed")
+    parser.add_argument("--count", type=int, default=1000)
+    parser.add_argument("--flags", help="in place of the seed's own")
+    parser.add_argument("--failures", type=Path, default=Path("build/fuzz"), metavar="DIR")
+    parser.add_argument("--no-shrink", dest="shrink", action="store_false")
+    parser.add_argument("--jobs", type=int, default=os.cpu_count())
+    parser.add_argument("--audit", action="store_true",
+                        help="check the generator itself for undefined behaviour, with no plugin")
+    args = parser.parse_args()
+    if not args.plugin and not args.audit:
+        parser.error("name the --plugin")
+    if args.audit:
+        args.flags, args.shrink = "-O0", False
+    return args
+
+
+def main():
+    args = parse_arguments()
+    batches = {}
+    for seed in range(args.first, args.first + args.count):
+        batches.setdefault(seed // BATCH, []).append(seed)
+    with tempfile.NamedTemporaryFile(suffix=".o") as runner, ProcessPoolExecutor(args.jobs) as pool:
+        args.runner = runner.name
+        subprocess.run([args.gcc, "-O1", "-c", HERE / "trials.c", "-o", args.runner], check=True)
+        counts = sum(pool.map(partial(try_batch, args), batches.values()), Counter())
+    for (_, what), count in list(counts.items()):
+        counts["total", what] += count
+    for family in dict.fromkeys(family for family, _ in counts):
+        print(f"{family:16}{counts[family, 'run']:6} run {counts[family, 'rewritten']:6} rewritten "
+              f"{counts[family, 'failed']:4} failed")
+    is_idle = not args.audit and args.count >= max(100, 2 * counts["total", "rewritten"])
+    if is_idle:
+        print("FAIL: no more than half of the programs were rewritten")
+    sys.exit(is_idle or counts["total", "failed"] > 0)
+
+
+if __name__ == "__main__":
+    main()
