@@ -10,7 +10,8 @@ struct arena {
     struct arena_chunk *chunks;
     int symbols_made;
     struct symbol **derived; /* a hash table, so that equal derived symbols are one */
-    bool overflowed;         /* a polynomial outgrew its limits: what was built since is void */
+    const struct poly *zero;
+    bool overflowed; /* a polynomial outgrew its limits: what was built since is void */
 };
 
 void *arena_alloc(struct arena *arena, size_t bytes); /* zeroed, never null */

@@ -73,7 +73,10 @@ static int compare_terms(const void *left, const void *right)
 /* Takes the terms over: sorts them, adds like ones and drops zeros. */
 static const struct poly *canonical(struct arena *arena, struct term *terms, int count)
 {
-    if (count > 1)
+    int sorted = 1;
+    while (sorted < count && compare_terms(&terms[sorted - 1], &terms[sorted]) <= 0)
+        sorted++;
+    if (sorted < count)
         qsort(terms, (size_t)count, sizeof *terms, compare_terms);
     int kept = 0;
     for (int next = 0; next < count;) {
@@ -100,7 +103,11 @@ const struct poly *poly_term(struct arena *arena, const struct term *term)
 
 const struct poly *poly_constant(struct arena *arena, int64_t value)
 {
-    return poly_term(arena, &(struct term){.coefficient = value});
+    if (value)
+        return poly_term(arena, &(struct term){.coefficient = value});
+    if (!arena->zero)
+        arena->zero = canonical(arena, NULL, 0);
+    return arena->zero;
 }
 
 const struct poly *poly_symbol(struct arena *arena, struct symbol *symbol)
@@ -113,13 +120,11 @@ static const struct poly *add_scaled(const struct poly *a, const struct poly *b,
     if (!b->count)
         return a;
     struct term *terms = NEW_ARRAY(a->arena, struct term, a->count + b->count), *next = terms;
-    FOR_EACH (term, *a)
-        *next++ = *term;
-    FOR_EACH (term, *b) {
-        *next = *term;
+    for (int i = 0, j = 0; i < a->count || j < b->count; next++) {
+        bool from_a = j == b->count || (i < a->count && compare_terms(&a->at[i], &b->at[j]) <= 0);
+        *next = from_a ? a->at[i++] : b->at[j++];
         a->arena->overflowed |=
-            __builtin_mul_overflow(term->coefficient, factor, &next->coefficient);
-        next++;
+            !from_a && __builtin_mul_overflow(next->coefficient, factor, &next->coefficient);
     }
     return canonical(a->arena, terms, a->count + b->count);
 }
@@ -141,7 +146,9 @@ const struct poly *poly_scale(const struct poly *a, int64_t factor)
 
 const struct poly *poly_offset(const struct poly *a, int64_t addend)
 {
-    return addend ? poly_add(a, poly_constant(a->arena, addend)) : a;
+    return addend ? add_scaled(
+                        a, &(struct poly){a->arena, 1, &(struct term){.coefficient = addend}}, 1)
+                  : a;
 }
 
 static bool multiply_terms(const struct term *a, const struct term *b, struct term *product)
@@ -257,19 +264,23 @@ const struct poly *poly_substitute(const struct poly *a, const struct symbol *sy
 {
     if (!poly_uses(a, symbol))
         return a;
+    struct term *untouched = NEW_ARRAY(a->arena, struct term, a->count), *next = untouched;
     const struct poly *sum = poly_constant(a->arena, 0);
     FOR_EACH (term, *a) {
         struct term kept = {.coefficient = term->coefficient};
+        const struct poly *product = NULL;
         for (int f = 0; f < term->degree; f++)
-            if (!symbol_uses(term->factor[f], symbol))
+            if (symbol_uses(term->factor[f], symbol)) {
+                const struct poly *factor = symbol_substitute(term->factor[f], symbol, value);
+                product = product ? poly_mul(product, factor) : factor;
+            } else
                 kept.factor[kept.degree++] = term->factor[f];
-        const struct poly *product = poly_term(a->arena, &kept);
-        for (int f = 0; f < term->degree; f++)
-            if (symbol_uses(term->factor[f], symbol))
-                product = poly_mul(product, symbol_substitute(term->factor[f], symbol, value));
-        sum = poly_add(sum, product);
+        if (!product)
+            *next++ = kept;
+        else if (product->count)
+            sum = poly_add(sum, poly_mul(product, &(struct poly){a->arena, 1, &kept}));
     }
-    return sum;
+    return poly_add(sum, canonical(a->arena, untouched, (int)(next - untouched)));
 }
 
 bool poly_equal(const struct poly *a, const struct poly *b)

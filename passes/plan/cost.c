@@ -14,6 +14,8 @@ enum {
     CALL_CYCLES = 15,
     LOOP_CYCLES = 3,
     TILE_CYCLES = 2,
+    ENTRY_CYCLES = 15,
+    BLOCKED_ENTRY_CYCLES = 150,
     DISPATCH_WIDTH = 5,
     FORWARDING_CYCLES = 8, /* from a store to the load that needs it */
 };
@@ -290,6 +292,7 @@ void price_tile(const struct fragment *fragment, struct node *node)
     struct planner *planner = fragment->planner;
     charge_statements(planner, node->tile, node->tile->statements, node);
     charge_panels(planner, node->tile, node);
+    node->cost.spent[RESOURCE_ISSUE] += node->tile->blocked ? BLOCKED_ENTRY_CYCLES : ENTRY_CYCLES;
     charge_traffic(fragment, node->tile, &node->cost);
     node->cycles = cost_cycles(&node->cost, planner->target->cpu);
     planner->steps += node->tile->statements.count;
