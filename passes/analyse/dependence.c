@@ -193,7 +193,8 @@ struct dependences *find_dependences(struct solver *solver, struct statements st
                                  (struct dependence){.from = from,
                                                      .to = to,
                                                      .from_access = accesses[from].at[a],
-                                                     .to_access = accesses[to].at[b]});
+                                                     .to_access = accesses[to].at[b],
+                                                     .from_writes = !a});
         }
     return dependences;
 }

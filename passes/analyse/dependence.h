@@ -12,6 +12,7 @@
 struct dependence {
     int from, to; /* indices of statements */
     const struct access *from_access, *to_access;
+    bool from_writes;
     /* Bit d: the instances may first differ in their shared loop d.  The bit after the last shared
        loop: they may differ in none. */
     unsigned levels;

@@ -106,9 +106,12 @@ struct node {
     struct axis loop;
     const struct strip *strip;
     struct polys conditions;
+    bool is_parallel; /* the rounds of the loop or strip may run at once, each with its own scratch
+                       */
     const struct tile *tile;
     struct buffers buffers;
     struct tensors housed; /* those given registers or buffers, here or below */
+    bool borrows_memory;   /* one of them, expanded over a loop, shares the program's one array */
     struct cost cost;      /* of one run */
     double cycles;
     double l1_bytes;

@@ -46,16 +46,19 @@ static struct scope find_scope(struct arena *arena, struct statements statements
     return scope;
 }
 
-/* Whether the element can be reached under another subscript in the same round of the loops. */
+/* Whether the element can be reached under another subscript in the same round of the loops.  A
+   read that comes before it does no harm, since the store is only put off. */
 static bool is_aliased(struct statements statements, struct links links, struct scope scope)
 {
     FOR_EACH (link, links) {
         const struct dependence *dependence = link->dependence;
-        if (dependence->from_access && dependence->levels >> scope.depth &&
-            statements_common_depth(statements.at[link->from], statements.at[scope.first]) >=
-                scope.depth &&
-            access_equal(dependence->from_access, scope.element) !=
-                access_equal(dependence->to_access, scope.element))
+        if (!dependence->from_access || !(dependence->levels >> scope.depth) ||
+            statements_common_depth(statements.at[link->from], statements.at[scope.first]) <
+                scope.depth)
+            continue;
+        bool is_from = access_equal(dependence->from_access, scope.element);
+        bool is_to = access_equal(dependence->to_access, scope.element);
+        if (is_from ? !is_to : is_to && dependence->from_writes)
             return true;
     }
     return false;

@@ -35,6 +35,7 @@ static void adopt(struct arena *arena, struct node *parent, const struct node *c
             PUSH(arena, parent->children, *grandchild);
     else
         PUSH(arena, parent->children, child);
+    parent->borrows_memory |= child->borrows_memory;
     FOR_EACH (tensor, child->housed)
         PUSH(arena, parent->housed, *tensor);
 }

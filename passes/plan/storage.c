@@ -112,15 +112,15 @@ const struct node *house_locals(const struct fragment *fragment, const struct no
     struct arena *arena = fragment->planner->arena;
     struct node *owner = node_around(arena, NODE_SEQUENCE, plan);
     FOR_EACH (local, fragment->locals) {
-        if (tensors_hold(plan->housed, (*local)->tensor) ||
-            (own_memory_serves(*local) && !has_shrunk(*local) && !(*local)->tensor->scope_rank))
+        if (tensors_hold(plan->housed, (*local)->tensor))
             continue;
-        const struct buffer *buffer = own_memory_serves(*local) && !has_shrunk(*local)
-                                          ? NULL
-                                          : complete_buffer(fragment, *local);
+        bool stays = own_memory_serves(*local) && !has_shrunk(*local);
+        const struct buffer *buffer = stays ? NULL : complete_buffer(fragment, *local);
+        bool borrows = !buffer && (*local)->tensor->scope_rank;
+        owner->borrows_memory |= borrows;
         if (buffer)
             PUSH(arena, owner->buffers, buffer);
-        if (buffer || (*local)->tensor->scope_rank)
+        if (buffer || borrows)
             PUSH(arena, owner->housed, (*local)->tensor);
     }
     price_sequence(fragment, owner);

@@ -16,6 +16,27 @@
 
 enum { LEAST_WAVE_STEPS = 8 };
 
+static bool rounds_are_independent(const struct fragment *fragment,
+                                   const struct poly *const *position)
+{
+    FOR_EACH (link, fragment->links) {
+        struct distance distance = dependence_glance(fragment->dependences, link->dependence,
+                                                     position[link->from], position[link->to]);
+        if (distance.least != 0 || distance.most != 0)
+            return false;
+    }
+    return true;
+}
+
+static bool has_own_scratch(const struct fragment *fragment, const struct node *node)
+{
+    FOR_EACH (local, fragment->locals)
+        if (!tensors_hold(node->housed, (*local)->tensor) &&
+            ((*local)->tensor->scope_rank || (*local)->tensor->storage == STORAGE_PRIVATE))
+            return false;
+    return !node->borrows_memory;
+}
+
 const struct node *plan_loop(const struct fragment *fragment)
 {
     struct arena *arena = fragment->planner->arena;
@@ -53,6 +74,8 @@ const struct node *plan_loop(const struct fragment *fragment)
         return NULL;
     struct node *node = node_around(arena, NODE_LOOP, inner);
     node->loop = axis;
+    node->is_parallel =
+        rounds_are_independent(fragment, position) && has_own_scratch(fragment, node);
     price_repetition(fragment, &body, trips, node);
     return node;
 }
@@ -213,6 +236,8 @@ static const struct node *strips_of(const struct fragment *fragment,
     round_to_tiles(strip, inner, bytes);
     struct node *node = node_around(arena, NODE_STRIP, inner);
     node->strip = strip;
+    node->is_parallel = !sliding.count && rounds_are_independent(fragment, alignment->position) &&
+                        has_own_scratch(fragment, node);
     FOR_EACH (local, sliding) {
         const struct buffer *buffer = complete_buffer(fragment, *local);
         if (buffer) {
