@@ -7,6 +7,7 @@
 #include "archdb/gpu.h"
 #include "passes/ir/arena.h"
 
+enum { ARCHDB_FORMAT = 1 };
 enum { ARCHDB_MAX_BYTES = 1 << 20, ARCHDB_MAX_DEVICES = 256, ARCHDB_MAX_DEVICE_BYTES = 8192 };
 
 /* One core of a CPU, or a whole GPU. */

@@ -22,3 +22,13 @@ bool element_find(const char *name, enum element *element)
             return true;
     return false;
 }
+
+enum element element_of_width(int bytes, bool is_float)
+{
+    if (is_float)
+        return bytes >= 8 ? ELEMENT_F64 : bytes == 4 ? ELEMENT_F32 : ELEMENT_F16;
+    return bytes >= 8   ? ELEMENT_I64
+           : bytes == 4 ? ELEMENT_I32
+           : bytes == 2 ? ELEMENT_I16
+                        : ELEMENT_I8;
+}

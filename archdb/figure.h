@@ -25,11 +25,14 @@ enum element {
     ELEMENT_COUNT,
 };
 
+#define ELEMENT_NAMES "f64, f32, f16, bf16, fp8, i64, i32, i16, i8"
+
 /* On a GPU these are the LDS, the L2, the last level and the device's memory. */
 enum level { LEVEL_L1, LEVEL_L2, LEVEL_L3, LEVEL_MEMORY, LEVEL_COUNT };
 
 const char *origin_name(enum origin origin);    /* "datasheet" */
 const char *element_name(enum element element); /* "f32" */
+enum element element_of_width(int bytes, bool is_float);
 bool element_find(const char *name, enum element *element);
 
 #endif

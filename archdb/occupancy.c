@@ -1,5 +1,7 @@
 #include "archdb/occupancy.h"
 
+#include "passes/ir/scalar.h"
+
 #include <limits.h>
 
 enum { AGPR_ALIGNMENT = 4, SGPR_GRANULE = 16 };
@@ -140,9 +142,23 @@ struct occupancy occupancy_of(const struct gpu *gpu, struct kernel_usage usage)
     return occupancy;
 }
 
-static int greatest_common_divisor(int a, int b)
+const char *occupancy_advice(struct arena *arena, const struct occupancy *occupancy)
 {
-    return b ? greatest_common_divisor(b, a % b) : a;
+    const struct kernel_usage *now = &occupancy->usage, *next = &occupancy->next_usage;
+    const struct {
+        const char *name;
+        int now, next;
+    } resources[] = {{"VGPRs", now->vgprs, next->vgprs},
+                     {"AGPRs", now->agprs, next->agprs},
+                     {"SGPRs", now->sgprs, next->sgprs},
+                     {"bytes of LDS", now->lds_bytes, next->lds_bytes},
+                     {"threads in a workgroup", now->workgroup_size, next->workgroup_size}};
+    struct strings needs = {0};
+    for (int r = 0; r < COUNT_OF(resources); r++)
+        if (resources[r].next < resources[r].now)
+            PUSH(arena, needs, arena_format(arena, "%d %s", resources[r].next, resources[r].name));
+    return arena_format(arena, "%d waves need at most %s", occupancy->next_waves_per_simd,
+                        strings_join(arena, needs, " and "));
 }
 
 /* The LDS serves as many lanes at once as fill each bank once, and lanes that read one word
@@ -154,7 +170,8 @@ int bank_conflict_ways(const struct gpu *gpu, int row_elements, int element_byte
     int units = gpu->lds_banks * LDS_BANK_BYTES / unit_bytes, lanes = least(units, gpu->wave_size);
     int row_bytes = row_elements * element_bytes;
     if (row_bytes % unit_bytes == 0)
-        return divide_up(lanes * greatest_common_divisor(units, row_bytes / unit_bytes), units);
+        return divide_up(lanes * (int)greatest_common_divisor(units, row_bytes / unit_bytes),
+                         units);
     int hits[LDS_MAX_BANKS] = {0}, ways = 1;
     for (int lane = 0, last_word = -1; lane < lanes; lane++) {
         int word = lane * row_bytes / unit_bytes;

@@ -26,6 +26,8 @@ struct occupancy {
 /* Why this GPU, unlike others, can run no kernel with that usage; or null. */
 const char *usage_error(struct arena *arena, const struct gpu *gpu, struct kernel_usage usage);
 struct occupancy occupancy_of(const struct gpu *gpu, struct kernel_usage usage);
+/* "5 waves need at most 96 VGPRs"; there must be a next step. */
+const char *occupancy_advice(struct arena *arena, const struct occupancy *occupancy);
 int waves_per_simd(const struct gpu *gpu, struct kernel_usage usage);
 /* Lowers `resource`, a member of `usage`, to the most that leaves room for that many waves.
    Returns it, or -1 if not even zero does. */

@@ -11,8 +11,6 @@
 
 EMBED(builtin_devices, "archdb/devices.json");
 
-enum { ARCHDB_FORMAT = 1 };
-
 struct entry {
     struct device device;
     struct cpu cpu;
@@ -200,10 +198,7 @@ static const char *find_stray_field(struct arena *arena, json_t *object, int kin
     const char *key;
     json_t *value;
     json_object_foreach (object, key, value) {
-        bool is_known = false;
-        for (int i = 0; i < names.count && !is_known; i++)
-            is_known = !strcmp(key, names.at[i]);
-        if (!is_known)
+        if (!strings_hold(names, key))
             return arena_format(arena, "unknown field '%.80s'; did you mean '%s'?", key,
                                 nearest_word(arena, arena_format(arena, "%.80s", key), names));
     }

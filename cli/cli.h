@@ -29,5 +29,6 @@ uint64_t next_random(uint64_t *state); /* 31 bits */
 bool host_has_avx512(void);
 
 extern const struct command report_command, diff_command, calibrate_command, tune_command;
+extern const struct command archs_command, roofline_command, occupancy_command;
 
 #endif

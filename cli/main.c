@@ -9,7 +9,8 @@
 #include "cli/cli.h"
 
 static const struct command *const commands[] = {
-    &report_command, &diff_command, &calibrate_command, &tune_command, NULL,
+    &report_command, &diff_command,     &calibrate_command, &tune_command,
+    &archs_command,  &roofline_command, &occupancy_command, NULL,
 };
 
 void fail(const char *format, ...)

@@ -19,7 +19,7 @@ struct count {
 };
 
 struct counts {
-    struct sizes sizes;   /* every name in the formulas, each once, in alphabetical order */
+    struct sizes sizes;   /* every name in the formulas, each once */
     enum element element; /* of most of the arithmetic */
     struct count flops;
     struct count special_calls; /* of sqrt, exp and the like */
@@ -29,6 +29,21 @@ struct counts {
        this one is true.  Null if they hold everywhere. */
     const struct formula *holds_when;
 };
+
+struct counts counts_unknown(void);
+bool region_is_within(const struct region *region, int most_statements, int most_expression_size);
+/* Whichever arm each select takes. */
+bool always_reads(const struct expr *expr, const struct access *access);
+
+/* What one run of a statement does, at most. */
+struct operations {
+    int flops, special_calls, others;
+    bool depends_on_data;
+};
+
+/* `seen` holds the values that have been worked out already, and gains the statement's. */
+struct operations statement_operations(struct arena *arena, const struct statement *statement,
+                                       struct exprs *seen);
 
 /* At the sizes that `assume_sizes` gave the region. */
 struct counts count_region(struct arena *arena, const struct region *region);

@@ -5,9 +5,12 @@
 #include "passes/estimate/count.h"
 
 enum {
-    MANIFEST_MAX_BYTES = 1 << 20, /* and of an attribute */
-    FORMULA_MAX_DEPTH = 100,      /* with its named values written out */
-    FORMULA_MAX_SIZE = 2000,
+    MANIFEST_MAX_BYTES = 1 << 20,
+    MANIFEST_MAX_ENTRIES = 4096,
+    MAX_DEFINITIONS = 128, /* for one function; and its parameters */
+    NAME_MAX_BYTES = 256,
+    FORMULA_MAX_NESTING = 100,
+    FORMULA_MAX_SIZE = 2000, /* with its named values written out */
 };
 
 struct declaration {

@@ -41,7 +41,7 @@ const struct formula_syntax *formula_syntax(enum formula_kind kind)
 const struct formula *formula_leaf(struct arena *arena, enum formula_kind kind, const char *text)
 {
     struct formula *leaf = NEW(arena, struct formula);
-    *leaf = (struct formula){.kind = kind, .text = text, .size = 1, .depth = 1};
+    *leaf = (struct formula){.kind = kind, .text = text, .size = 1};
     return leaf;
 }
 
@@ -56,12 +56,15 @@ const struct formula *formula_new(struct arena *arena, enum formula_kind kind,
 {
     struct formula *formula = NEW(arena, struct formula);
     *formula = (struct formula){.kind = kind, .operand = {a, b, c}, .size = 1};
-    for (int i = 0; i < formula_syntax(kind)->arity; i++) {
+    for (int i = 0; i < formula_syntax(kind)->arity; i++)
         formula->size += formula->operand[i]->size;
-        if (formula->operand[i]->depth >= formula->depth)
-            formula->depth = formula->operand[i]->depth + 1;
-    }
     return formula;
+}
+
+const struct formula *formula_join(struct arena *arena, enum formula_kind kind,
+                                   const struct formula *a, const struct formula *b)
+{
+    return a ? formula_new(arena, kind, a, b, NULL) : b;
 }
 
 size_t formula_name_length(const char *text)

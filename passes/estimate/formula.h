@@ -38,7 +38,7 @@ struct formula {
     enum formula_kind kind;
     const char *text; /* a name; or a number, as "12" or "3/2" */
     const struct formula *operand[3];
-    int size, depth; /* counted as a tree */
+    int size; /* nodes, counted as a tree */
 };
 
 struct formula_syntax {
@@ -55,6 +55,10 @@ const struct formula *formula_integer(struct arena *arena, int64_t value);
 const struct formula *formula_new(struct arena *arena, enum formula_kind kind,
                                   const struct formula *a, const struct formula *b,
                                   const struct formula *c);
+
+/* a op b, or b alone where a is null. */
+const struct formula *formula_join(struct arena *arena, enum formula_kind kind,
+                                   const struct formula *a, const struct formula *b);
 
 /* "2*k*m*n".  A name is a C identifier, or several joined by `->` or `.`; any other name stands
    between backticks. */

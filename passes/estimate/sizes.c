@@ -1,14 +1,14 @@
 /* Sizes that nobody gave are assumed from the part that each parameter plays in the region. */
 #include "passes/estimate/sizes.h"
 
+#include "passes/analyse/bounds.h"
+#include "passes/analyse/dependence.h"
+
 #include <math.h>
 #include <string.h>
 #include <strings.h>
 
 enum {
-    SWEEP_SIZE = 1 << 22,
-    MATRIX_SIZE = 1024,
-    VOLUME_SIZE = 256,
     WINDOW_SIZE = 3,
     TIME_STEPS = 32,
     SHORT_LOOP = 256, /* a constant extent up to this is a tile or a window, not a dimension */
@@ -47,12 +47,10 @@ const char *size_origin_name(enum size_origin origin)
     return names[origin];
 }
 
-static bool holds(struct symbols symbols, const struct symbol *symbol)
+int64_t assumed_extent(int dimensions)
 {
-    FOR_EACH (held, symbols)
-        if (*held == symbol)
-            return true;
-    return false;
+    static const int64_t extents[] = {1 << 22, 1 << 22, 1024, 1024, 256, 64, 32};
+    return dimensions < COUNT_OF(extents) ? extents[dimensions] : 16;
 }
 
 static bool is_open(const struct symbol *symbol)
@@ -80,7 +78,7 @@ static void collect_growing(struct arena *arena, const struct poly *poly, int si
                 collect_growing(arena, factor->left, direction, found);
                 if (factor->kind != SYMBOL_QUOTIENT)
                     collect_growing(arena, factor->right, direction, found);
-            } else if (direction > 0 && !symbol_varies(factor) && !holds(*found, factor)) {
+            } else if (direction > 0 && !symbol_varies(factor) && !symbols_hold(*found, factor)) {
                 PUSH(arena, *found, factor);
             }
         }
@@ -92,13 +90,6 @@ static struct symbols loop_extents(struct arena *arena, const struct loop *loop)
     FOR_EACH (upper, loop->upper)
         collect_growing(arena, *upper, 1, &found);
     return found;
-}
-
-static struct accesses statement_accesses(struct arena *arena, const struct statement *statement)
-{
-    struct accesses accesses = statement_reads(arena, statement);
-    PUSH(arena, accesses, statement->write);
-    return accesses;
 }
 
 static struct steps steps_of(struct arena *arena, const struct statement *statement,
@@ -148,7 +139,7 @@ static bool find_slide(struct assumer *a, const struct statement *statement, str
         FOR_EACH (dilation, dilations)
             PUSH(a->arena, strides, *dilation);
         FOR_EACH (stride, strides)
-            slides &= !holds(a->extents, *stride) && !(*stride)->right;
+            slides &= !symbols_hold(a->extents, *stride) && !(*stride)->right;
         if (slides && (!slide->window || strides.count <= slide->strides.count))
             *slide = (struct slide){tap->counter, strides};
     }
@@ -181,7 +172,7 @@ static void find_windows(struct assumer *a, const struct statement *statement,
 /* A bound that holds another counter, as in a triangle, makes no window. */
 static bool is_window(const struct assumer *a, const struct loop *loop)
 {
-    return holds(a->windows, loop->counter) && loop->upper.count == 1 &&
+    return symbols_hold(a->windows, loop->counter) && loop->upper.count == 1 &&
            !poly_varies(loop->upper.at[0]);
 }
 
@@ -229,7 +220,7 @@ static int64_t extent_size(const struct assumer *a, const struct statement *stat
     for (int d = 0; d < statement->depth; d++) {
         const struct loop *loop = statement->loop[d];
         has_window |= is_window(a, loop);
-        if (is_window(a, loop) || is_short(loop) || holds(time_counters, loop->counter))
+        if (is_window(a, loop) || is_short(loop) || symbols_hold(time_counters, loop->counter))
             continue;
         dimensions += degree_of(loop);
         for (int i = 0; i < accesses.count; i++) {
@@ -238,11 +229,8 @@ static int64_t extent_size(const struct assumer *a, const struct statement *stat
             most_rank = rank[i] > most_rank ? rank[i] : most_rank;
         }
     }
-    if (dimensions <= 1)
-        return SWEEP_SIZE;
-    if (dimensions <= 3)
-        return most_rank < 3 ? MATRIX_SIZE : VOLUME_SIZE;
-    return dimensions == 4 ? (has_window || most_rank > 3 ? 64 : 256) : dimensions == 5 ? 32 : 16;
+    return assumed_extent(dimensions +
+                          (dimensions >= 3 && (most_rank == dimensions || has_window)));
 }
 
 /* A parameter that bounds several loops takes the least that any of them suggests. */
@@ -259,7 +247,7 @@ static void assume_extents(struct assumer *a)
     FOR_EACH (statement, a->region->statements) {
         for (int d = 0; d < (*statement)->depth; d++) {
             const struct loop *loop = (*statement)->loop[d];
-            if (holds(seen, loop->counter))
+            if (symbols_hold(seen, loop->counter))
                 continue;
             PUSH(a->arena, seen, loop->counter);
             if (is_time_loop(a, loop, d))
@@ -269,9 +257,10 @@ static void assume_extents(struct assumer *a)
         for (int d = 0; d < (*statement)->depth; d++) {
             const struct loop *loop = (*statement)->loop[d];
             int64_t window = poly_is_constant(loop->lower.at[0], NULL) ? WINDOW_SIZE : 1;
-            suggest(loop_extents(a->arena, loop), is_window(a, loop)                    ? window
-                                                  : holds(time_counters, loop->counter) ? TIME_STEPS
-                                                                                        : size);
+            suggest(loop_extents(a->arena, loop), is_window(a, loop) ? window
+                                                  : symbols_hold(time_counters, loop->counter)
+                                                      ? TIME_STEPS
+                                                      : size);
         }
     }
     FOR_EACH (extent, a->extents)

@@ -16,6 +16,8 @@ struct sizes LIST(struct size);
 const struct size *sizes_find(struct sizes sizes, const char *name); /* or null */
 const char *size_origin_name(enum size_origin origin);               /* "assumed" */
 
+int64_t assumed_extent(int dimensions); /* of each loop of a nest that deep */
+
 /* Sets `size` and `size_origin` on each parameter of the region that is not an address: from
    `given` by name, and otherwise from the part that it plays. */
 void assume_sizes(struct arena *arena, const struct region *region, struct sizes given);

@@ -78,3 +78,11 @@ char *strings_join(struct arena *arena, struct strings parts, const char *separa
         end = stpcpy(part == parts.at ? end : stpcpy(end, separator), *part);
     return text;
 }
+
+bool strings_hold(struct strings strings, const char *text)
+{
+    FOR_EACH (held, strings)
+        if (!strcmp(*held, text))
+            return true;
+    return false;
+}

@@ -49,6 +49,7 @@ void *list_make_room(struct arena *arena, void *items, int count, int *capacity,
 
 struct strings LIST(const char *);
 
+bool strings_hold(struct strings strings, const char *text);
 char *strings_join(struct arena *arena, struct strings parts, const char *separator);
 
 #endif

@@ -176,8 +176,7 @@ const struct poly *poly_mul(const struct poly *a, const struct poly *b)
     return canonical(arena, terms, a->count * b->count);
 }
 
-/* Whether `divisor` divides `term` whatever the symbols hold. */
-static bool divide_term(const struct term *term, const struct term *divisor, struct term *quotient)
+bool term_divide(const struct term *term, const struct term *divisor, struct term *quotient)
 {
     if (divisor->coefficient <= 0 || term->coefficient % divisor->coefficient)
         return false;
@@ -197,7 +196,7 @@ const struct poly *poly_quotient(const struct poly *a, const struct poly *b)
     const struct poly *whole = poly_constant(arena, 0), *rest = a;
     struct term part;
     FOR_EACH (term, *a)
-        if (b->count == 1 && divide_term(term, b->at, &part)) {
+        if (b->count == 1 && term_divide(term, b->at, &part)) {
             whole = poly_add(whole, poly_term(arena, &part));
             rest = poly_sub(rest, poly_term(arena, term));
         }
@@ -395,7 +394,8 @@ char *symbol_text(struct arena *arena, const struct symbol *symbol)
     }
 }
 
-static char *term_text(struct arena *arena, const struct term *term)
+static char *term_text(struct arena *arena, const struct term *term, symbol_namer *name,
+                       void *context)
 {
     struct strings factors = {0};
     uint64_t magnitude =
@@ -403,11 +403,17 @@ static char *term_text(struct arena *arena, const struct term *term)
     if (magnitude != 1 || !term->degree)
         PUSH(arena, factors, arena_format(arena, "%llu", (unsigned long long)magnitude));
     for (int f = 0; f < term->degree; f++)
-        PUSH(arena, factors, symbol_text(arena, term->factor[f]));
+        PUSH(arena, factors,
+             name ? name(term->factor[f], context) : symbol_text(arena, term->factor[f]));
     return strings_join(arena, factors, "*");
 }
 
 char *poly_text(const struct poly *a)
+{
+    return poly_text_with(a, NULL, NULL);
+}
+
+char *poly_text_with(const struct poly *a, symbol_namer *name, void *context)
 {
     struct strings parts = {0};
     for (int negative = 0; negative < 2; negative++)
@@ -416,7 +422,7 @@ char *poly_text(const struct poly *a)
                 continue;
             if (parts.count || negative)
                 PUSH(a->arena, parts, !parts.count ? "-" : negative ? " - " : " + ");
-            PUSH(a->arena, parts, term_text(a->arena, &a->at[t]));
+            PUSH(a->arena, parts, term_text(a->arena, &a->at[t], name, context));
         }
     return parts.count ? strings_join(a->arena, parts, "") : arena_format(a->arena, "0");
 }

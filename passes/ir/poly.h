@@ -77,10 +77,13 @@ const struct poly *poly_max(const struct poly *a, const struct poly *b);
 const struct poly *poly_substitute(const struct poly *a, const struct symbol *symbol,
                                    const struct poly *value);
 
+/* Whether `divisor` divides `term` whatever the symbols hold. */
+bool term_divide(const struct term *term, const struct term *divisor, struct term *quotient);
+
 bool poly_equal(const struct poly *a, const struct poly *b);
 bool poly_is_constant(const struct poly *a, int64_t *value); /* `value` may be null */
 bool poly_is(const struct poly *a, int64_t value);
-struct symbol *poly_as_symbol(const struct poly *a);                /* or null */
+struct symbol *poly_as_symbol(const struct poly *a);               /* or null */
 bool poly_uses(const struct poly *a, const struct symbol *symbol); /* at any depth */
 bool poly_varies(const struct poly *a);
 /* The `c` of a = c * symbol + rest, where neither uses the symbol; null if there is none. */
@@ -88,5 +91,7 @@ const struct poly *poly_coefficient(const struct poly *a, const struct symbol *s
 /* With each symbol at its `size`; quotients, minima and maxima are worked out. */
 double poly_estimate(const struct poly *a);
 char *poly_text(const struct poly *a);
+typedef const char *symbol_namer(const struct symbol *symbol, void *context);
+char *poly_text_with(const struct poly *a, symbol_namer *name, void *context);
 
 #endif

@@ -97,3 +97,8 @@ const char *op_name(enum op op)
 {
     return op_names[op];
 }
+
+int64_t greatest_common_divisor(int64_t a, int64_t b)
+{
+    return b ? greatest_common_divisor(b, a % b) : a < 0 ? -a : a;
+}

@@ -26,6 +26,8 @@ enum scalar scalar_integer(int bytes, bool is_signed);
 const char *scalar_name(enum scalar type);   /* "f32" */
 const char *scalar_c_name(enum scalar type); /* "float" */
 
+int64_t greatest_common_divisor(int64_t a, int64_t b); /* never negative */
+
 union number {
     int64_t integer; /* extended to 64 bits by the sign of its type */
     double real;

@@ -1,0 +1,229 @@
+#include "passes/estimate/count.h"
+
+#include "passes/estimate/traffic.h"
+
+#include <math.h>
+
+enum { MAX_STATEMENTS = 1000, MAX_EXPRESSION_SIZE = 10000 };
+
+bool always_reads(const struct expr *expr, const struct access *access)
+{
+    if (!expr)
+        return false;
+    if (expr->kind == EXPR_READ)
+        return access_equal(expr->access, access);
+    if (expr->kind == EXPR_OP && expr->op == OP_SELECT)
+        return always_reads(expr->operand[0], access) ||
+               (always_reads(expr->operand[1], access) && always_reads(expr->operand[2], access));
+    for (int i = 0; i < expr->arity; i++)
+        if (always_reads(expr->operand[i], access))
+            return true;
+    return false;
+}
+
+static bool holds_data(const struct expr *expr)
+{
+    bool found = expr->kind == EXPR_READ || scalar_is_float(expr->type);
+    for (int i = 0; !found && i < expr->arity; i++)
+        found = holds_data(expr->operand[i]);
+    return found;
+}
+
+static int flops_of(const struct expr *expr)
+{
+    if (expr->kind != EXPR_OP || !holds_data(expr))
+        return 0;
+    enum op op = expr->op;
+    return op == OP_FMA ? 2 : op == OP_ADD || op == OP_SUB || op == OP_MUL || op == OP_DIV;
+}
+
+static void add_operations(struct operations *sum, struct operations more)
+{
+    sum->flops += more.flops;
+    sum->special_calls += more.special_calls;
+    sum->others += more.others;
+    sum->depends_on_data |= more.depends_on_data;
+}
+
+/* A value that is used twice is one node, and is worked out once.  A select takes one arm. */
+static struct operations operations_of(struct arena *arena, const struct expr *expr,
+                                       struct exprs *seen)
+{
+    struct operations sum = {0};
+    if (!expr || (expr->kind != EXPR_OP && expr->kind != EXPR_CALL))
+        return sum;
+    FOR_EACH (old, *seen)
+        if (*old == expr)
+            return sum;
+    PUSH(arena, *seen, expr);
+    sum.flops = flops_of(expr);
+    sum.special_calls = expr->kind == EXPR_CALL || expr->op == OP_SQRT;
+    sum.others = !sum.flops && !sum.special_calls;
+    bool is_select = expr->kind == EXPR_OP && expr->op == OP_SELECT;
+    for (int i = 0; i < (is_select ? 1 : expr->arity); i++)
+        add_operations(&sum, operations_of(arena, expr->operand[i], seen));
+    if (!is_select)
+        return sum;
+    struct operations arm[2];
+    for (int i = 0; i < 2; i++) {
+        int before = seen->count;
+        arm[i] = operations_of(arena, expr->operand[i + 1], seen);
+        seen->count = before;
+    }
+    arm[0].depends_on_data |= arm[1].depends_on_data || arm[0].flops != arm[1].flops ||
+                              arm[0].special_calls != arm[1].special_calls;
+    arm[0].flops = (int)fmax(arm[0].flops, arm[1].flops);
+    arm[0].special_calls = (int)fmax(arm[0].special_calls, arm[1].special_calls);
+    arm[0].others += arm[1].others;
+    add_operations(&sum, arm[0]);
+    return sum;
+}
+
+struct operations statement_operations(struct arena *arena, const struct statement *statement,
+                                       struct exprs *seen)
+{
+    struct operations sum = operations_of(arena, statement->predicate, seen);
+    int before = seen->count;
+    struct operations guarded = operations_of(arena, statement->value, seen);
+    if (statement->predicate) {
+        guarded.depends_on_data |= guarded.flops || guarded.special_calls;
+        seen->count = before;
+    }
+    add_operations(&sum, guarded);
+    return sum;
+}
+
+/* Integers are rated by the width that they are read at; a sum is usually wider. */
+static enum element statement_element(struct arena *arena, const struct statement *statement)
+{
+    enum scalar type = statement->value->type;
+    struct accesses reads = statement_reads(arena, statement);
+    FOR_EACH (read, reads)
+        if (!scalar_is_float(type) && (scalar_is_float((*read)->tensor->type) ||
+                                       scalar_bytes((*read)->tensor->type) < scalar_bytes(type)))
+            type = (*read)->tensor->type;
+    return element_of_width(scalar_bytes(type), scalar_is_float(type));
+}
+
+static bool same_instances(const struct statement *a, const struct statement *b)
+{
+    if (a->depth != b->depth || statements_common_depth(a, b) != a->depth ||
+        a->conditions.count != b->conditions.count)
+        return false;
+    for (int c = 0; c < a->conditions.count; c++)
+        if (!poly_equal(a->conditions.at[c], b->conditions.at[c]))
+            return false;
+    return true;
+}
+
+static struct instances_list find_instances(struct census *census, const struct region *region)
+{
+    struct instances_list list = {0};
+    FOR_EACH (statement, region->statements) {
+        struct instances instances = {*statement, NULL, true};
+        census_begin(census);
+        instances.set = census_domain(census, *statement, &instances.is_exact);
+        if (!census_end(census))
+            instances.set = isl_set_free(instances.set);
+        PUSH(census->algebra.arena, list, instances);
+    }
+    return list;
+}
+
+static struct count count_of(struct census *census, struct tally tally, enum accuracy accuracy)
+{
+    if (accuracy == COUNT_UNKNOWN)
+        return (struct count){.value.real = NAN};
+    const struct formula *formula = tally_formula(tally);
+    return (struct count){
+        accuracy, formula,
+        formula_evaluate(census->algebra.formulas, formula, census->algebra.sizes)};
+}
+
+static void count_arithmetic(struct census *census, struct instances_list statements,
+                             struct counts *counts)
+{
+    struct arena *arena = census->algebra.arena;
+    struct tally flops = tally_zero(census), special_calls = flops, runs = flops;
+    enum accuracy accuracy = COUNT_EXACT;
+    double weight[ELEMENT_COUNT] = {0};
+    struct exprs seen = {0};
+    FOR_EACH (next, statements) {
+        if (next == statements.at || !same_instances(next[-1].statement, next->statement)) {
+            seen.count = 0;
+            census_begin(census);
+            runs = census_count(census, isl_set_copy(next->set));
+            if (!census_end(census)) {
+                accuracy = COUNT_UNKNOWN;
+                break;
+            }
+        }
+        struct operations each = statement_operations(arena, next->statement, &seen);
+        flops = tally_add(flops, runs, each.flops);
+        special_calls = tally_add(special_calls, runs, each.special_calls);
+        if (each.depends_on_data || (!next->is_exact && each.flops + each.special_calls))
+            accuracy = COUNT_AT_MOST;
+        const struct polynomial *times = polynomial_value(runs.expanded);
+        enum element element = statement_element(arena, next->statement);
+        weight[element] +=
+            (each.flops + 0.01) * (times->count ? mpq_get_d(times->at->coefficient) : 1);
+        if (weight[element] > weight[counts->element])
+            counts->element = element;
+    }
+    counts->flops = count_of(census, flops, accuracy);
+    counts->special_calls = count_of(census, special_calls, accuracy);
+}
+
+static void count_bytes(struct census *census, struct instances_list statements,
+                        struct counts *counts)
+{
+    struct traffic in, out;
+    count_traffic(census, statements, &in, &out);
+    counts->bytes_in = count_of(census, in.bytes, in.accuracy);
+    counts->bytes_out = count_of(census, out.bytes, out.accuracy);
+    counts->bytes = count_of(census, tally_add(in.bytes, out.bytes, 1),
+                             !in.accuracy || !out.accuracy ? COUNT_UNKNOWN
+                             : in.accuracy == out.accuracy ? in.accuracy
+                                                           : COUNT_AT_MOST);
+}
+
+bool region_is_within(const struct region *region, int most_statements, int most_expression_size)
+{
+    FOR_EACH (statement, region->statements)
+        if ((*statement)->value->size > most_expression_size ||
+            ((*statement)->predicate && (*statement)->predicate->size > most_expression_size))
+            return false;
+    return region->statements.count <= most_statements;
+}
+
+struct counts counts_unknown(void)
+{
+    struct count unknown = {.value.real = NAN};
+    return (struct counts){.flops = unknown,
+                           .special_calls = unknown,
+                           .bytes = unknown,
+                           .bytes_in = unknown,
+                           .bytes_out = unknown};
+}
+
+struct counts count_region(struct arena *arena, const struct region *region)
+{
+    struct counts counts = counts_unknown();
+    if (!region_is_within(region, MAX_STATEMENTS, MAX_EXPRESSION_SIZE))
+        return counts;
+    bool had_overflowed = arena->overflowed;
+    struct census census;
+    census_open(&census, arena);
+    struct instances_list statements = find_instances(&census, region);
+    count_arithmetic(&census, statements, &counts);
+    count_bytes(&census, statements, &counts);
+    counts.holds_when = census_conditions(&census);
+    counts.sizes = census.algebra.sizes;
+    FOR_EACH (instances, statements)
+        isl_set_free(instances->set);
+    census_close(&census);
+    if (arena->overflowed && !had_overflowed)
+        counts.bytes = counts.bytes_in = counts.bytes_out = counts_unknown().bytes;
+    arena->overflowed = had_overflowed;
+    return counts;
+}
