@@ -42,7 +42,7 @@ static bool moves_with(const struct access *access, struct axis axis)
     return axis.counter && access_uses(access, axis.counter);
 }
 
-bool is_uniform(const struct gpu_kernel *kernel, const struct loop *loop)
+bool is_taken_in_step(const struct gpu_kernel *kernel, const struct loop *loop)
 {
     for (const struct axis *axis = kernel->axis; axis < kernel->axis + THREAD_AXES; axis++) {
         FOR_EACH (lower, loop->lower)
@@ -58,7 +58,7 @@ bool is_uniform(const struct gpu_kernel *kernel, const struct loop *loop)
 static bool runs_in_step(const struct gpu_kernel *kernel, const struct statement *statement)
 {
     for (int d = 0; d < statement->depth; d++)
-        if (!is_uniform(kernel, statement->loop[d]))
+        if (!is_taken_in_step(kernel, statement->loop[d]))
             return false;
     return statement->depth;
 }

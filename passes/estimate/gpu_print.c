@@ -190,7 +190,7 @@ static void write_block(struct writer *w, struct statements statements, int dept
     for (int first = 0, end; first < statements.count; first = end) {
         const struct statement *const *at = statements.at;
         for (end = first; !is_in_point && end < statements.count; end++)
-            if (at[end]->depth > depth && is_uniform(kernel, at[end]->loop[depth]))
+            if (at[end]->depth > depth && is_taken_in_step(kernel, at[end]->loop[depth]))
                 break;
         if (end > first) {
             write_points(w, (struct statements){statements.at + first, end - first, 0}, depth);
