@@ -21,7 +21,8 @@ from program import generate
 
 HERE = Path(__file__).resolve().parent
 BATCH = 10  # programs in one file: starting the compiler costs more than a small nest
-CAPS = ["timeout", "120", "prlimit", f"--as={4 << 30}"]
+TIME_CAP = ["timeout", "60"]
+CAPS = [*TIME_CAP, "prlimit", f"--as={4 << 30}"]
 OPTION = "-fplugin-arg-tensoropt-"
 FORCE = OPTION + "force"
 EXACT = "-march=native -ffp-contract=off"
@@ -30,6 +31,7 @@ FLAG_SETS = [f"-O2 {EXACT} {FORCE}", f"-O1 {EXACT} {FORCE} -g -fchecking=2", f"-
              f"-O1 {EXACT} {FORCE} -fopenmp {OPTION}parallel", f"-O2 {EXACT} -fno-math-errno -fPIC",
              f"-O2 -march=native -ffast-math {FORCE}", f"-Os {EXACT} {FORCE} -fwrapv",
              f"-O1 -mno-avx {FORCE}"]
+ENVIRONMENT = {"OMP_NUM_THREADS": "3", "OMP_WAIT_POLICY": "passive", "MALLOC_PERTURB_": "165"}
 
 
 class Bench:
@@ -40,8 +42,14 @@ class Bench:
         self.rewritten, self.detail = set(), ""
 
     def gcc(self, *words):
-        return subprocess.run([*CAPS, self.args.gcc, f"-I{HERE}", "-w", *words], cwd=self.folder,
-                              capture_output=True, text=True)
+        caps = CAPS
+        if self.args.sanitized:
+            # ASan reserves terabytes of addresses, and must be the first library in the compiler.
+            runtime = subprocess.check_output([self.args.gcc, "-print-file-name=libasan.so"])
+            caps = [*TIME_CAP, "env", "ASAN_OPTIONS=detect_leaks=0:hard_rss_limit_mb=4096",
+                    b"LD_PRELOAD=" + runtime.strip()]
+        return subprocess.run([*caps, self.args.gcc, f"-I{HERE}", "-w", *words], cwd=self.folder,
+                              capture_output=True, text=True, errors="replace")
 
     def compile_subject(self, with_plugin):
         flags = [flag for flag in self.flags if not flag.startswith(OPTION)]
@@ -66,7 +74,7 @@ class Bench:
             "-march=native" in self.flags and "-ffp-contract=off" not in self.flags)
         done = subprocess.run(["./case", *["rounding"] * rounds], cwd=self.folder, check=True,
                               capture_output=True, text=True,
-                              env={"OMP_NUM_THREADS": "3", "OMP_WAIT_POLICY": "passive"})
+                              env=ENVIRONMENT)
         self.detail = done.stderr
         return {int(seed): fault for seed, fault in re.findall(r"k(\d+) (.*)", done.stdout)
                 if fault != "errno" or "-fno-math-errno" not in self.flags}
@@ -126,6 +134,7 @@ def parse_arguments():
     parser.add_argument("--failures", type=Path, default=Path("build/fuzz"), metavar="DIR")
     parser.add_argument("--no-shrink", dest="shrink", action="store_false")
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
+    parser.add_argument("--sanitized", action="store_true", help="the plugin is built with ASan")
     parser.add_argument("--audit", action="store_true",
                         help="check the generator itself for undefined behaviour, with no plugin")
     args = parser.parse_args()
