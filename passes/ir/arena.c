@@ -5,7 +5,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+#ifdef __SANITIZE_ADDRESS__
+enum { CHUNK_BYTES = 0, ALIGNMENT = 16 }; /* a chunk each, or an overrun would go unseen */
+#else
 enum { CHUNK_BYTES = 64 << 10, ALIGNMENT = 16 };
+#endif
 
 struct arena_chunk {
     struct arena_chunk *next;
