@@ -1,6 +1,5 @@
 """Seeded decisions that can be turned off one at a time, which is how a failure shrinks."""
 
-import zlib
 from collections import Counter
 from contextlib import contextmanager
 from hashlib import blake2b
@@ -63,7 +62,7 @@ def shrink(seed, generate, still_fails):
 
     def attempt(changes):
         program = generate(Choices(seed, {**overrides, **changes}))
-        digest = zlib.crc32(program.text.encode())
+        digest = program.code, program.trials
         if digest in tried:
             return
         tried.add(digest)

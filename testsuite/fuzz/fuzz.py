@@ -16,11 +16,11 @@ from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 
+import fortran
 from choices import Choices, shrink
-from program import generate
+from program import BATCH, generate
 
 HERE = Path(__file__).resolve().parent
-BATCH = 10  # programs in one file: starting the compiler costs more than a small nest
 TIME_CAP = ["timeout", "60"]
 CAPS = [*TIME_CAP, "prlimit", f"--as={4 << 30}"]
 OPTION = "-fplugin-arg-tensoropt-"
@@ -39,7 +39,7 @@ class Bench:
 
     def __init__(self, folder, args, flags):
         self.folder, self.args, self.flags = Path(folder), args, flags.split()
-        self.rewritten, self.detail = set(), ""
+        self.rewritten, self.detail, self.source = set(), "", "case.c"
 
     def gcc(self, *words):
         caps = CAPS
@@ -51,23 +51,39 @@ class Bench:
         return subprocess.run([*caps, self.args.gcc, f"-I{HERE}", "-w", *words], cwd=self.folder,
                               capture_output=True, text=True, errors="replace")
 
+    def write(self, programs):
+        """The trials are in C, whatever the kernels are in."""
+        is_fortran = programs[0].is_fortran
+        self.source = "case.F90" if is_fortran else "case.c"
+        (self.folder / "case.c").write_text('#include "trials.h"\n\n' + "\n".join(
+            program.code * (not is_fortran) + program.trials for program in programs))
+        if is_fortran:
+            (self.folder / self.source).write_text(fortran.file_text(programs))
+
+    def side(self, name):
+        """The words that compile the kernels under their names for one side."""
+        if self.source == "case.c":
+            return ["-DREFERENCE"] * (name == "reference") + [self.source]
+        words = [f'-DSIDE="_{name}"', f"-DKERNELS={name}", "-ffree-line-length-none", self.source]
+        return words + ["-DREFERENCE", "case.c"] * (name == "reference")
+
     def compile_subject(self, with_plugin):
         flags = [flag for flag in self.flags if not flag.startswith(OPTION)]
         if with_plugin:
             flags = [f"-fplugin={self.args.plugin}", OPTION + "quiet",
                      OPTION + "report=report.json", *self.flags]
-        done = self.gcc(*flags, "-c", "case.c", "-o", "subject.o")
+        done = self.gcc(*flags, "-c", *self.side("rewritten"), "-o", "subject.o")
         if with_plugin and not done.returncode:
             regions = json.loads((self.folder / "report.json").read_text())["regions"]
-            self.rewritten |= {int(re.match(r"k(\d+)", region["function"])[1])
+            self.rewritten |= {int(re.search(r"k(\d+)", region["function"])[1])
                                for region in regions if region["rewritten"]}
         self.detail = done.stderr
         return not done.returncode
 
     def run(self):
         audit = ["-fsanitize=undefined,float-cast-overflow", "-fno-sanitize-recover=all"]
-        built = self.gcc("-DREFERENCE", *audit * self.args.audit, "case.c", "subject.o",
-                         self.args.runner, "-lgomp", "-lm", "-o", "case")
+        built = self.gcc(*audit * self.args.audit, *self.side("reference"), "subject.o",
+                         self.args.runner, "-lgfortran", "-lgomp", "-lm", "-o", "case")
         if built.returncode:
             sys.exit(built.stderr)
         rounds = "-ffast-math" in self.flags or (
@@ -81,7 +97,7 @@ class Bench:
 
     def faults(self, programs, with_plugin=True):
         """By seed."""
-        (self.folder / "case.c").write_text(file_text(programs))
+        self.write(programs)
         if self.compile_subject(with_plugin):
             return self.run()
         if len(programs) == 1:
@@ -97,15 +113,11 @@ class Bench:
         if self.args.shrink:
             program = shrink(program.seed, generate, partial(self.is_ours, fault=fault))
         self.faults([program], with_plugin=not self.args.audit)
-        path = self.args.failures / f"{program.seed}.c"
+        path = self.args.failures / f"{program.seed}.txt"
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(f"/* {fault} with {' '.join(self.flags)}\n{self.detail[:1500]}*/\n" +
-                        file_text([program]))
+        path.write_text(f"{fault} with {' '.join(self.flags)}\n{self.detail[:1500]}\n"
+                        f"{program.code}\n{program.trials}")
         print(f"FAIL: {path}: {program.family}: {fault}", flush=True)
-
-
-def file_text(programs):
-    return '#include "trials.h"\n\n' + "\n".join(program.text for program in programs)
 
 
 def try_batch(args, seeds):

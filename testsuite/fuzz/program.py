@@ -7,8 +7,10 @@ from math import prod
 import chains
 import contractions
 import dependent
+import fortran
 from kernel import Kernel
 
+BATCH = 10  # programs in one file: starting the compiler costs more than a small nest
 FAMILIES = ([contractions.into_scalars] * 4 + [contractions.into_memory] * 3 +
             [contractions.integers] * 2 + [contractions.complex_numbers] +
             [contractions.convolution] * 3 + [dependent.factorisation] * 2 +
@@ -27,7 +29,9 @@ ELEMENTS = {"float": "F32", "double": "F64", "float _Complex": "F32", "double _C
 class Program:
     seed: int
     family: str
-    text: str
+    is_fortran: bool
+    code: str
+    trials: str  # in C
 
 
 def evaluate(text, values):
@@ -99,11 +103,12 @@ def trial(k, dice, budget):
 
 
 def generate(choices):
-    k = Kernel(choices)
-    family = choices.pick("family", FAMILIES)
+    is_fortran = choices.seed // BATCH % 8 == 7
+    k = fortran.FortranKernel(choices) if is_fortran else Kernel(choices)
+    family = fortran.fortran_chain if is_fortran else choices.pick("family", FAMILIES)
     family(k)
     trials = [trial(k, random.Random(f"{choices.seed} {number}"), BUDGETS[number])
               for number in choices.some("trial", len(BUDGETS))]
     table = (f"#ifdef REFERENCE\nstatic const struct trial {k.name}_trials[] = {{\n"
              f"{''.join(trials)}}};\nPROGRAM({k.name}, {int(k.has_threads)})\n#endif\n")
-    return Program(choices.seed, family.__name__, k.source() + table)
+    return Program(choices.seed, family.__name__, is_fortran, k.source(), table)

@@ -55,7 +55,7 @@ void try_program(const struct program *program);
 #endif
 
 #define PROGRAM(name, has_threads)                                                                 \
-    entry name##_rewritten;                                                                        \
+    entry name##_reference, name##_rewritten;                                                      \
     __attribute__((constructor)) static void name##_try(void)                                      \
     {                                                                                              \
         try_program(&(struct program){#name, name##_reference, name##_rewritten, has_threads,      \
