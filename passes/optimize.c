@@ -1,6 +1,7 @@
 /* The pipeline: raise, plan, lower and report. */
 #include "passes/optimize.h"
 
+#include "passes/lower/profile.h"
 #include "passes/lower/rewrite.h"
 #include "passes/raise/raise.h"
 #include "passes/targets.h"
@@ -9,13 +10,14 @@
 
 #include <string.h>
 
+static const char DEFAULT_GPU[] = "mi300x";
+
 struct job {
     struct arena *arena;
     struct unit *unit;
     const struct function_request *request;
-    struct options options;
+    struct options options; /* of the function */
     struct targets targets;
-    struct estimate_request estimate;
     struct outcome outcome;
 };
 
@@ -26,13 +28,38 @@ struct division {
     bool has_rewrite;
 };
 
+/* A function's settings follow its loops when it is inlined. */
+static struct options options_at(const struct job *job, struct place place)
+{
+    struct options options = job->options;
+    struct owners owners = job->request->inlined_at(job->arena, place);
+    for (int o = owners.count - 1; o >= 0; o--)
+        unit_apply_settings(job->unit, job->arena, owners.at[o], &options);
+    return options;
+}
+
+static bool holds_exempt_code(const struct job *job, const struct region *region)
+{
+    bool is_only_analyzed = options_at(job, region->place).analyze_only;
+    FOR_EACH (statement, region->statements) {
+        struct options options = options_at(job, (*statement)->place);
+        if (options.off || options.analyze_only != is_only_analyzed)
+            return true;
+    }
+    return false;
+}
+
 static const struct plan *plan_for(struct job *job, const struct region *region, int target)
 {
-    struct plan_request request = {.target = job->targets.at[target],
-                                   .force = job->options.force,
-                                   .parallel = job->options.parallel && job->request->has_openmp};
+    const struct function_request *function = job->request;
+    struct options options = options_at(job, region->place);
+    struct plan_request request = {
+        .target = job->targets.at[target],
+        .gcc_vector_bytes = function->has_vectorizer ? gcc_vector_bytes(&function->processor) : 0,
+        .force = options.force,
+        .parallel = options.parallel && function->has_openmp};
     job->arena->overflowed = false;
-    assume_sizes(job->arena, region, job->options.sizes);
+    assume_sizes(job->arena, region, options.sizes);
     tuning_apply(job->unit->tuning, job->arena, region, &request);
     return plan_region(job->arena, region, &request);
 }
@@ -47,14 +74,13 @@ static bool is_all_tied(const struct plan *plan)
     return true;
 }
 
-/* Where the plan does not tie them or, for want of a plan, at every nest. */
-static void divide_nests(struct job *job, const struct plan *plan, struct division *division)
+/* Where they are not tied; without `tied`, at every nest. */
+static void divide_nests(struct job *job, const struct region *region, const bool *tied,
+                         struct division *division)
 {
-    bool at_every_nest = is_all_tied(plan);
-    int count = plan->region->nest_count;
-    for (int first = 0, end = 1; end <= count; end++)
-        if (end == count || at_every_nest || !plan->tied[end - 1]) {
-            divide(job, raise_part(job->arena, plan->region, first, end), division);
+    for (int first = 0, end = 1; end <= region->nest_count; end++)
+        if (end == region->nest_count || !tied || !tied[end - 1]) {
+            divide(job, raise_part(job->arena, region, first, end), division);
             first = end;
         }
 }
@@ -72,19 +98,24 @@ static bool divide_inside(struct job *job, const struct region *region, struct d
     return true;
 }
 
+static void divide_region(struct job *job, const struct region *region, struct division *division)
+{
+    const struct plan *plan = holds_exempt_code(job, region) ? NULL : plan_for(job, region, 0);
+    bool has_root = plan && plan->root, is_tied = !plan || is_all_tied(plan);
+    if (region->nest_count > 1 && !(has_root && is_tied)) {
+        divide_nests(job, region, is_tied ? NULL : plan->tied, division);
+    } else if ((has_root || !divide_inside(job, region, division)) && plan) {
+        PUSH(job->arena, division->plans, plan);
+        division->has_rewrite |= has_root;
+    }
+}
+
 static void divide(struct job *job, struct raised raised, struct division *division)
 {
     FOR_EACH (refusal, raised.refusals)
         PUSH(job->arena, division->refusals, *refusal);
-    FOR_EACH (region, raised.regions) {
-        const struct plan *plan = plan_for(job, *region, 0);
-        if ((*region)->nest_count > 1 && !(plan->root && is_all_tied(plan))) {
-            divide_nests(job, plan, division);
-        } else if (plan->root || !divide_inside(job, *region, division)) {
-            PUSH(job->arena, division->plans, plan);
-            division->has_rewrite |= plan->root != NULL;
-        }
-    }
+    FOR_EACH (region, raised.regions)
+        divide_region(job, *region, division);
 }
 
 static void fail(struct job *job, struct place place, const char *error)
@@ -101,16 +132,26 @@ static void record(struct job *job, struct finding *finding)
         PUSH(job->arena, job->outcome.messages, *message);
 }
 
-static void rewrite(struct job *job, struct finding *finding)
+static struct profile *profile_for(struct job *job, const struct region *region)
 {
-    struct plans plans = {0};
+    if (!job->options.profile || job->request->processor.is_freestanding ||
+        job->request->is_in_system_header(region->place))
+        return NULL;
+    return profile_new(job->arena, region, job->options.profile, job->unit->regions_profiled++);
+}
+
+static void rewrite(struct job *job, const struct options *options, struct finding *finding)
+{
+    struct rewrite_request request = {.parallel = options->parallel && job->request->has_openmp,
+                                      .force = options->force,
+                                      .profile = profile_for(job, finding->region)};
     for (int t = 0; t < job->targets.count; t++) {
         const struct plan *plan = t ? plan_for(job, finding->region, t) : finding->plan;
         if (plan->root)
-            PUSH(job->arena, plans, plan);
+            PUSH(job->arena, request.plans, plan);
     }
     job->arena->overflowed = false;
-    struct rewrite rewrite = lower_rewrite(job->arena, plans);
+    struct rewrite rewrite = lower_rewrite(job->arena, &request);
     if (job->arena->overflowed) {
         finding->refusal.cause = "its addresses are too complex";
         return;
@@ -120,70 +161,89 @@ static void rewrite(struct job *job, struct finding *finding)
         PUSH(job->arena, finding->kernels, rewrite.kernel[k]);
 }
 
-static void write_gpu_kernels(struct job *job, const struct plan *plan)
+/* A lone loop may be so short that reading the clock would swamp it. */
+static void time_original(struct job *job, const struct plan *plan)
 {
-    const struct device *gpu = archdb_find(job->unit->table, "mi300x");
-    for (int d = job->estimate.devices.count - 1; d >= 0; d--)
-        if (job->estimate.devices.at[d]->gpu)
-            gpu = job->estimate.devices.at[d];
+    bool is_worth_timing = plan->root;
+    FOR_EACH (statement, plan->region->statements)
+        is_worth_timing |= (*statement)->depth > 1;
+    struct rewrite_request request = {.only_times = true};
+    if (!is_worth_timing || !(request.profile = profile_for(job, plan->region)))
+        return;
+    struct plan *portable = CLONE(job->arena, struct plan, plan);
+    portable->target = job->targets.at[job->targets.count - 1];
+    PUSH(job->arena, request.plans, portable);
+    job->arena->overflowed = false;
+    struct rewrite rewrite = lower_rewrite(job->arena, &request);
+    if (!job->arena->overflowed)
+        PUSH(job->arena, job->outcome.rewrites, rewrite);
+}
+
+static struct estimate_request estimate_request_for(struct job *job, const struct options *options)
+{
+    struct estimate_request request = {.host = job->targets.host};
+    const char *error = unit_find_devices(job->unit, job->arena, options->archs, &request.devices);
+    if (error)
+        fail(job, job->request->place, error);
+    if (!options->archs.count) {
+        PUSH(job->arena, request.devices, job->targets.host);
+        PUSH(job->arena, request.devices, archdb_find(job->unit->table, DEFAULT_GPU));
+    }
+    return request;
+}
+
+static void write_gpu_kernels(struct job *job, const struct plan *plan,
+                              const struct estimate_request *request)
+{
+    const struct device *gpu = archdb_find(job->unit->table, DEFAULT_GPU);
+    for (int d = request->devices.count - 1; d >= 0; d--)
+        if (request->devices.at[d]->gpu)
+            gpu = request->devices.at[d];
     struct place place = plan->region->place;
     char *name = arena_format(job->arena, "%s-%s-%d", basename(place.file ?: ""),
                               job->request->name, place.line);
     for (char *slash = name; (slash = strchr(slash, '/'));)
         *slash = '_';
-    const char *error =
-        gpu_write_kernels(job->arena, plan, gpu, job->estimate.offload,
-                          arena_format(job->arena, "%s/%s", job->options.gpu_kernels, name));
+    const char *stem = arena_format(job->arena, "%s/%s", job->options.gpu_kernels, name);
+    const char *error = gpu_write_kernels(job->arena, plan, gpu, request->offload, stem);
     if (error)
         fail(job, place, error);
 }
 
-static void finish_region(struct job *job, const struct plan *plan)
+static void estimate(struct job *job, const struct options *options, struct finding *finding)
 {
-    const struct function_request *request = job->request;
-    const struct options *options = &job->options;
-    struct finding finding = {.region = plan->region, .plan = plan};
-    finding.refusal.place = plan->region->place;
-    if (plan->root && request->left_alone)
-        finding.refusal =
-            (struct refusal){.place = plan->region->place, .cause = request->left_alone};
-    else if (plan->root && options->analyze_only)
-        finding.refusal.cause = "'analyze-only' is set";
-    else if (plan->root)
-        rewrite(job, &finding);
-    if (!request->is_in_system_header(plan->region->place)) {
-        if (!options->quiet || options->report)
-            finding.estimate =
-                estimate_region(job->arena, plan, finding.kernels.count, &job->estimate);
-        if (options->gpu_kernels)
-            write_gpu_kernels(job, plan);
-    }
-    record(job, &finding);
+    struct estimate_request request = estimate_request_for(job, options);
+    if (!options->quiet || options->report)
+        finding->estimate =
+            estimate_region(job->arena, finding->plan, finding->kernels.count, &request);
+    if (options->gpu_kernels)
+        write_gpu_kernels(job, finding->plan, &request);
 }
 
-/* Returns an error, or null. */
-static const char *prepare(struct job *job)
+static void finish_region(struct job *job, const struct plan *plan)
 {
-    const struct function_request *request = job->request;
-    const struct unit *unit = job->unit;
-    job->targets = choose_targets(job->arena, unit->table, &request->processor);
-    job->estimate.host = job->targets.host;
-    const char *error =
-        unit_options_for(unit, job->arena, request->name, request->settings, &job->options);
-    if (job->options.archs.count)
-        return error
-                   ?: unit_find_devices(unit, job->arena, job->options.archs,
-                                        &job->estimate.devices);
-    PUSH(job->arena, job->estimate.devices, job->targets.host);
-    PUSH(job->arena, job->estimate.devices, archdb_find(unit->table, "mi300x"));
-    return error;
+    const char *left_alone = job->request->left_alone;
+    struct place place = plan->region->place;
+    struct options options = options_at(job, place);
+    struct finding finding = {.region = plan->region, .plan = plan, .refusal.place = place};
+    if (plan->root && (left_alone || options.analyze_only))
+        finding.refusal.cause = left_alone ?: "'analyze-only' is set";
+    else if (plan->root)
+        rewrite(job, &options, &finding);
+    if (!finding.kernels.count && !left_alone)
+        time_original(job, plan);
+    if (!job->request->is_in_system_header(place))
+        estimate(job, &options, &finding);
+    record(job, &finding);
 }
 
 struct outcome optimize_function(struct arena *arena, struct unit *unit,
                                  const struct function_request *request)
 {
-    struct job job = {.arena = arena, .unit = unit, .request = request};
-    const char *error = prepare(&job);
+    struct job job = {.arena = arena, .unit = unit, .request = request, .options = unit->options};
+    job.targets = choose_targets(arena, unit->table, &request->processor);
+    const char *error = unit_apply_settings(
+        unit, arena, (struct owner){request->name, request->settings}, &job.options);
     if (error)
         fail(&job, request->place, error);
     if (error || job.options.off)
@@ -194,6 +254,7 @@ struct outcome optimize_function(struct arena *arena, struct unit *unit,
     FOR_EACH (plan, division.plans)
         finish_region(&job, *plan);
     FOR_EACH (refusal, division.refusals)
-        record(&job, &(struct finding){.refusal = *refusal});
+        if (!options_at(&job, refusal->place).off)
+            record(&job, &(struct finding){.refusal = *refusal});
     return job.outcome;
 }

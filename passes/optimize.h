@@ -9,7 +9,7 @@
 
 struct ssa_function;
 
-enum { MAX_TARGETS = 2 };
+enum { MAX_TARGETS = 2, STOPWATCH_WORDS = 2 };
 
 /* What GCC knows of the processor that it compiles for. */
 struct processor {
@@ -19,9 +19,18 @@ struct processor {
     bool has_vp2intersect;
     bool forbids_avx2, forbids_avx512; /* by a -mno-... */
     int l1d_kib;
-    int preferred_vector_bytes; /* if the user typed -mprefer-vector-width; otherwise 0 */
+    int preferred_vector_bytes; /* by GCC */
+    bool is_preference_typed;   /* as -mprefer-vector-width: then kernels obey it too */
     bool is_freestanding;
 };
+
+/* A function whose code stands at some place, perhaps by inlining. */
+struct owner {
+    const char *name;
+    const char *settings; /* of its attribute, or null */
+};
+
+struct owners LIST(struct owner);
 
 struct function_request {
     const struct ssa_function *function;
@@ -30,8 +39,11 @@ struct function_request {
     const char *settings; /* of its attribute, or null */
     struct processor processor;
     bool has_openmp;
+    bool has_vectorizer;    /* GCC's own, with a cost model that allows run-time tests */
     const char *left_alone; /* why its code must stay as it is, or null */
     bool (*is_in_system_header)(struct place place);
+    /* The functions inlined here that a place lies in, innermost first. */
+    struct owners (*inlined_at)(struct arena *arena, struct place place);
 };
 
 /* The kernels that stand in for one region, widest first.  Where their targets have an
@@ -44,6 +56,9 @@ struct rewrite {
     /* Runs in the caller, on the same arguments, and returns whether to call a kernel at all.
        It is scalar operations and one return.  May be null. */
     const struct kernel *gate;
+    /* For a profile, or null.  The kernels then take the address of a stopwatch last, which starts
+       as zeros.  `stop` takes it too, and runs where the region ends, by whatever way. */
+    const struct kernel *stop, *at_exit;
 };
 
 struct rewrites LIST(struct rewrite);
@@ -87,6 +102,7 @@ struct unit;
 struct unit *unit_open(struct arena *arena, const struct unit_request *request,
                        struct messages *messages);
 bool unit_is_quiet(const struct unit *unit);
+bool unit_may_rewrite(const struct unit *unit, struct arena *arena, struct owner function);
 /* Writes the report, if one was asked for, and returns the assembly that puts it in the object;
    otherwise null. */
 const char *unit_close(struct unit *unit, struct messages *messages);

@@ -15,14 +15,14 @@ static void add_target(struct arena *arena, struct targets *targets, struct devi
                                 processor->has_vp2intersect, processor->l1d_kib};
     const struct device *device = archdb_cpu_for(table, &traits);
     int widest = processor->has_avx512 ? 64 : processor->has_avx2 ? 32 : 16;
-    int preferred = processor->preferred_vector_bytes;
+    int preferred = processor->is_preference_typed ? processor->preferred_vector_bytes : 64;
     struct kernel_target target = {
         .name = processor->has_avx512 ? "AVX-512"
                 : processor->has_avx2 ? "AVX2"
                 : processor->has_avx  ? "AVX"
                                       : "SSE2",
         .attribute = attribute,
-        .vector_bytes = preferred && preferred < widest ? preferred : widest,
+        .vector_bytes = preferred < widest ? preferred : widest,
         .vector_registers = processor->has_avx512 ? 32 : 16,
         .has_fma = processor->has_fma,
         .has_masked_moves = processor->has_avx,
@@ -47,9 +47,15 @@ struct targets choose_targets(struct arena *arena, struct devices table,
     avx2.has_avx = avx2.has_avx2 = true;
     struct processor avx512 = avx2;
     avx512.has_avx512 = avx512.has_vnni = true;
-    int preferred = processor->preferred_vector_bytes;
-    if (!processor->forbids_avx512 && (!preferred || preferred == 64))
+    int preferred = processor->is_preference_typed ? processor->preferred_vector_bytes : 64;
+    if (!processor->forbids_avx512 && preferred == 64)
         add_target(arena, &targets, table, &avx512, AVX512);
     add_target(arena, &targets, table, &avx2, AVX2);
     return targets;
+}
+
+int gcc_vector_bytes(const struct processor *processor)
+{
+    int widest = processor->has_avx512 ? 64 : processor->has_avx ? 32 : 16;
+    return widest < processor->preferred_vector_bytes ? widest : processor->preferred_vector_bytes;
 }

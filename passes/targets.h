@@ -16,4 +16,7 @@ struct targets {
 struct targets choose_targets(struct arena *arena, struct devices table,
                               const struct processor *processor);
 
+/* The width that GCC's own vectoriser uses. */
+int gcc_vector_bytes(const struct processor *processor);
+
 #endif

@@ -16,14 +16,15 @@ const char *unit_find_devices(const struct unit *unit, struct arena *arena, stru
     return NULL;
 }
 
-const char *unit_options_for(const struct unit *unit, struct arena *arena, const char *function,
-                             const char *attribute, struct options *options)
+const char *unit_apply_settings(const struct unit *unit, struct arena *arena, struct owner function,
+                                struct options *options)
 {
-    *options = unit->options;
-    const struct manifest_entry *entry = manifest_find(unit->manifest, function);
+    const struct manifest_entry *entry = manifest_find(unit->manifest, function.name);
     const char *error = entry ? options_set_for_function(arena, options, entry->settings) : NULL;
     options->declared = NULL;
-    return error || !attribute ? error : options_set_for_function(arena, options, attribute);
+    if (error || !function.settings)
+        return error;
+    return options_set_for_function(arena, options, function.settings);
 }
 
 const char *settings_error(struct arena *arena, const char *settings)
@@ -79,6 +80,13 @@ struct unit *unit_open(struct arena *arena, const struct unit_request *request,
 bool unit_is_quiet(const struct unit *unit)
 {
     return unit->options.quiet;
+}
+
+bool unit_may_rewrite(const struct unit *unit, struct arena *arena, struct owner function)
+{
+    struct options options = unit->options;
+    return !unit_apply_settings(unit, arena, function, &options) && !options.off &&
+           !options.analyze_only;
 }
 
 /* The section is not loaded, so it costs the program nothing. */

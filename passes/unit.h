@@ -14,12 +14,12 @@ struct unit {
     struct manifest manifest;
     struct tuning *tuning; /* or null */
     struct report *report;
+    int regions_profiled;
 };
 
-/* The unit's options, then the function's entry in a manifest, then its attribute.
-   Returns an error, or null. */
-const char *unit_options_for(const struct unit *unit, struct arena *arena, const char *function,
-                             const char *attribute, struct options *options);
+/* The function's entry in a manifest, then its attribute.  Returns an error, or null. */
+const char *unit_apply_settings(const struct unit *unit, struct arena *arena, struct owner function,
+                                struct options *options);
 /* Appends the devices that the options name.  Returns an error, or null. */
 const char *unit_find_devices(const struct unit *unit, struct arena *arena, struct strings names,
                               struct devices *devices);

@@ -24,6 +24,7 @@
 #include "calls.h"
 #include "cfganal.h"
 #include "cfgloop.h"
+#include "cfgexpand.h"
 #include "gimple-iterator.h"
 #include "gimple-fold.h"
 #include "gimplify.h"
@@ -66,10 +67,9 @@ inline void silence_warnings(gimple *statement)
 #endif
 }
 
-inline void add_attribute(tree function, const char *name)
+inline void add_attribute(tree function, const char *name, tree value = NULL_TREE)
 {
-    DECL_ATTRIBUTES(function) =
-        tree_cons(get_identifier(name), NULL_TREE, DECL_ATTRIBUTES(function));
+    DECL_ATTRIBUTES(function) = tree_cons(get_identifier(name), value, DECL_ATTRIBUTES(function));
 }
 
 /* The switch behind -w. */

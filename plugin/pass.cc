@@ -49,7 +49,40 @@ struct tensoropt_pass : gimple_opt_pass {
     }
 };
 
+const pass_data helpers_pass_data = {GIMPLE_PASS,
+                                     "*tensoropt_helpers",
+                                     OPTGROUP_NONE,
+                                     TV_PLUGIN_RUN,
+                                     PROP_cfg | PROP_ssa,
+                                     0,
+                                     0,
+                                     0,
+                                     0};
+
+struct helpers_pass : gimple_opt_pass {
+    helpers_pass() : gimple_opt_pass(helpers_pass_data, g)
+    {
+    }
+
+    bool gate(function *fun) override
+    {
+        return !optimize_size && loops_for_fn(fun) && may_be_rewritten(fun);
+    }
+
+    unsigned execute(function *fun) override
+    {
+        note_loop_helpers(fun);
+        return 0;
+    }
+};
+
 } // namespace
+
+static void before_each_pass(void *pass, void *)
+{
+    if (((opt_pass *)pass)->type == IPA_PASS && !strcmp(((opt_pass *)pass)->name, "inline"))
+        mark_helpers_for_inlining();
+}
 
 /* GCC would warn of a kernel's stack frame under -Wstack-usage, and the user did not write it. */
 static bool were_warnings_inhibited;
@@ -79,6 +112,8 @@ void register_passes(const char *plugin_name)
 {
     place_pass(plugin_name, new tensoropt_pass(true), PASS_POS_INSERT_BEFORE, "cunrolli");
     place_pass(plugin_name, new tensoropt_pass(false), PASS_POS_INSERT_AFTER, "adjust_alignment");
+    place_pass(plugin_name, new helpers_pass, PASS_POS_INSERT_BEFORE, "release_ssa");
+    register_callback(plugin_name, PLUGIN_PASS_EXECUTION, before_each_pass, NULL);
     register_callback(plugin_name, PLUGIN_ALL_PASSES_START, begin_function, NULL);
     register_callback(plugin_name, PLUGIN_ALL_PASSES_END, end_function, NULL);
 }

@@ -15,6 +15,10 @@ void print_messages(struct messages messages);
 /* pass.cc */
 void register_passes(const char *plugin_name);
 
+/* helpers.cc */
+void note_loop_helpers(function *fun);
+void mark_helpers_for_inlining();
+
 /* attribute.cc */
 void register_tensoropt_attribute(void *, void *);
 const char *attribute_settings(struct arena *arena, tree function); /* or null */
@@ -23,6 +27,7 @@ const char *attribute_settings(struct arena *arena, tree function); /* or null *
 struct unit_request describe_unit(struct arena *arena, const plugin_name_args *plugin);
 /* Keeps with the function what the link, under -flto, would not know of it. */
 void note_environment(tree function);
+bool may_be_rewritten(function *fun); /* the current one */
 /* All but the function's body and name. */
 struct function_request describe_function(struct arena *arena, function *fun);
 

@@ -35,15 +35,6 @@ void note_environment(tree function)
         add_attribute(function, FREESTANDING);
 }
 
-static int preferred_vector_bytes()
-{
-    if (!global_options_set.x_prefer_vector_width_type)
-        return 0;
-    return prefer_vector_width_type == PVW_AVX128   ? 16
-           : prefer_vector_width_type == PVW_AVX256 ? 32
-                                                    : 64;
-}
-
 static struct processor describe_processor()
 {
     struct processor processor = {};
@@ -60,7 +51,8 @@ static struct processor describe_processor()
     processor.forbids_avx512 = forbidden & (OPTION_MASK_ISA_AVX512VL | OPTION_MASK_ISA_AVX512BW |
                                             OPTION_MASK_ISA_AVX512DQ | OPTION_MASK_ISA_AVX512VNNI);
     processor.l1d_kib = param_l1_cache_size;
-    processor.preferred_vector_bytes = preferred_vector_bytes();
+    processor.preferred_vector_bytes = TARGET_PREFER_AVX128 ? 16 : TARGET_PREFER_AVX256 ? 32 : 64;
+    processor.is_preference_typed = global_options_set.x_prefer_vector_width_type;
     processor.is_freestanding = lookup_attribute(FREESTANDING, DECL_ATTRIBUTES(cfun->decl));
     return processor;
 }
@@ -68,6 +60,8 @@ static struct processor describe_processor()
 /* The modes that a rewrite would defeat. */
 static const char *hindrance(function *fun)
 {
+    if (!optimize || optimize_debug)
+        return "rewriting needs -O1 or more";
     if (!TARGET_LP64)
         return "only x86-64 code with 64-bit pointers is rewritten";
     if (!TARGET_SSE2)
@@ -98,6 +92,36 @@ static bool is_in_system_header(struct place place)
     return in_system_header_at((location_t)place.handle);
 }
 
+/* Clones go by the name of the function that they came from. */
+static struct owner describe_owner(struct arena *arena, tree function)
+{
+    const char *name = DECL_NAME(function) ? lang_hooks.dwarf_name(function, 1) : "";
+    return {arena_format(arena, "%.*s", (int)strcspn(name, "."), name),
+            attribute_settings(arena, function)};
+}
+
+static struct owners inlined_at(struct arena *arena, struct place place)
+{
+    struct owners owners = {};
+    for (tree block = LOCATION_BLOCK((location_t)place.handle); block && TREE_CODE(block) == BLOCK;
+         block = BLOCK_SUPERCONTEXT(block)) {
+        tree origin =
+            inlined_function_outer_scope_p(block) ? block_ultimate_origin(block) : NULL_TREE;
+        if (origin && TREE_CODE(origin) == FUNCTION_DECL)
+            PUSH(arena, owners, describe_owner(arena, origin));
+    }
+    return owners;
+}
+
+bool may_be_rewritten(function *fun)
+{
+    struct arena arena = {};
+    bool may = current_unit() && !hindrance(fun) &&
+               unit_may_rewrite(current_unit(), &arena, describe_owner(&arena, fun->decl));
+    arena_free(&arena);
+    return may;
+}
+
 struct function_request describe_function(struct arena *arena, function *fun)
 {
     struct function_request request = {};
@@ -106,7 +130,9 @@ struct function_request describe_function(struct arena *arena, function *fun)
     request.processor = describe_processor();
     request.has_openmp = flag_openmp;
     request.is_in_system_header = is_in_system_header;
-    request.left_alone =
-        !optimize || optimize_debug ? "rewriting needs -O1 or more" : hindrance(fun);
+    request.inlined_at = inlined_at;
+    request.has_vectorizer = flag_tree_loop_vectorize && !optimize_size &&
+                             flag_vect_cost_model != VECT_COST_MODEL_VERY_CHEAP;
+    request.left_alone = hindrance(fun);
     return request;
 }

@@ -61,15 +61,29 @@ static tree call_type(tree function, const struct site *site)
                                         tree_cons(get_identifier("fn spec"), text, NULL_TREE));
 }
 
+/* A rewrite, as it goes into the function. */
+struct insertion {
+    const struct rewrite *rewrite;
+    tree functions[MAX_TARGETS], stop;
+    basic_block entry, exit; /* on those edges */
+    tree stopwatch;
+};
+
 /* The last kernel, unless the processor supports an earlier one. */
-static tree write_choice(emitter *e, const struct rewrite *rewrite, const tree *functions)
+static tree write_choice(emitter *e, const insertion *at)
 {
-    tree chosen = build_fold_addr_expr(functions[rewrite->kernel_count - 1]);
+    const struct rewrite *rewrite = at->rewrite;
+    tree chosen = build_fold_addr_expr(at->functions[rewrite->kernel_count - 1]);
     for (int k = rewrite->kernel_count - 2; k >= 0; k--)
         chosen = emit_op(e, COND_EXPR, TREE_TYPE(chosen),
                          write_supports(e, rewrite->kernel[k]->target->attribute),
-                         build_fold_addr_expr(functions[k]), chosen);
+                         build_fold_addr_expr(at->functions[k]), chosen);
     return chosen;
+}
+
+static tree new_words(int count)
+{
+    return create_tmp_var(build_array_type_nelts(type_for(SCALAR_I64, 1), count));
 }
 
 static void write_results(emitter *e, const struct reading *reading, const struct site *site,
@@ -110,43 +124,75 @@ static basic_block junction_at(const struct reading *reading, vec<junction> *jun
     return junctions->last().block;
 }
 
+static location_t location_of(const struct rewrite *rewrite)
+{
+    return (location_t)rewrite->place.handle;
+}
+
+/* Returns whether the kernel ran. */
+static tree write_kernel_call(emitter *e, const insertion *at, vec<tree> *arguments, tree cells)
+{
+    for (tree extra : {cells, at->stopwatch})
+        if (extra)
+            arguments->safe_push(write_address(e, extra));
+    gcall *call = gimple_build_call_vec(at->functions[0], *arguments);
+    gimple_call_set_fn(call, write_choice(e, at));
+    if (!at->stopwatch)
+        gimple_call_set_fntype(call, call_type(at->functions[0], at->rewrite->site));
+    return emit_call(e, call, boolean_type_node);
+}
+
 /* The fallback keeps its counts, so GCC compiles it as it would have, and puts the cost of the
    call on the kernel's side. */
-static void splice(const struct reading *reading, const struct rewrite *rewrite,
-                   const tree *functions, basic_block entry, basic_block exit)
+static void splice(const struct reading *reading, const insertion *at)
 {
+    const struct rewrite *rewrite = at->rewrite;
     const struct site *site = rewrite->site;
-    basic_block fallback = split_edge(single_succ_edge(entry));
-    profile_count entered = entry->count, left = exit->count;
-    remove_edge(single_succ_edge(entry));
-    emitter e = {entry, (location_t)rewrite->place.handle};
+    basic_block fallback = split_edge(single_succ_edge(at->entry));
+    profile_count entered = at->entry->count, left = at->exit->count;
+    remove_edge(single_succ_edge(at->entry));
+    emitter e = {at->entry, location_of(rewrite)};
     profile_probability usually = profile_probability::likely();
+    if (at->stopwatch)
+        emit_statement(&e, gimple_build_assign(at->stopwatch,
+                                               build_constructor(TREE_TYPE(at->stopwatch), NULL)));
 
     auto_vec<tree> arguments;
     FOR_EACH (argument, site->arguments)
         arguments.safe_push(
             write_argument(&e, reading->values.at[argument->value], argument->type));
-    if (rewrite->gate) {
+    if (rewrite->gate)
         emit_branch(&e, write_gate(&e, rewrite->gate, arguments), false, fallback, usually);
-    }
     if (const char *least = rewrite->kernel[rewrite->kernel_count - 1]->target->attribute)
         emit_branch(&e, write_supports(&e, least), false, fallback, usually.invert());
-
-    tree cells = NULL_TREE;
-    if (site->results.count) {
-        cells =
-            create_tmp_var(build_array_type_nelts(type_for(SCALAR_I64, 1), site->results.count));
-        arguments.safe_push(write_argument(&e, build_fold_addr_expr(cells), SCALAR_I64));
-    }
-    tree chosen = write_choice(&e, rewrite, functions);
-    gcall *call = gimple_build_call_vec(build_fold_addr_expr(functions[0]), arguments);
-    gimple_call_set_fn(call, chosen);
-    gimple_call_set_fntype(call, call_type(functions[0], site));
-    emit_branch(&e, emit_call(&e, call, boolean_type_node), false, fallback, usually);
+    tree cells = site->results.count ? new_words(site->results.count) : NULL_TREE;
+    emit_branch(&e, write_kernel_call(&e, at, &arguments, cells), false, fallback, usually);
     write_results(&e, reading, site, cells);
-    emit_jump(&e, exit);
+    emit_jump(&e, at->exit);
     fallback->count = entered;
-    exit->count = left;
+    at->exit->count = left;
+}
+
+static void stop_stopwatch(insertion *at)
+{
+    emitter e = {at->exit, location_of(at->rewrite)};
+    at->stopwatch = new_words(STOPWATCH_WORDS);
+    emit_call(&e, gimple_build_call(at->stop, 1, write_address(&e, at->stopwatch)), NULL_TREE);
+}
+
+static insertion write_kernels(struct arena *arena, const struct reading *reading,
+                               const struct rewrite *rewrite)
+{
+    insertion at = {};
+    at.rewrite = rewrite;
+    location_t location = LOCATION_LOCUS(location_of(rewrite));
+    for (int k = 0; k < rewrite->kernel_count; k++)
+        at.functions[k] = write_kernel(arena, rewrite->kernel[k], reading, location);
+    if (rewrite->stop) {
+        at.stop = write_kernel(arena, rewrite->stop, reading, location);
+        write_kernel(arena, rewrite->at_exit, reading, location);
+    }
+    return at;
 }
 
 /* A variable that lived in a region has no value to show after its kernel. */
@@ -175,23 +221,19 @@ static void reset_lost_debug_values()
 void splice_rewrites(struct arena *arena, const struct reading *reading, struct rewrites rewrites)
 {
     /* Kernels first: GCC can have only one function's SSA form under repair. */
-    auto_vec<tree> functions;
+    auto_vec<insertion> insertions;
     FOR_EACH (rewrite, rewrites)
-        for (int k = 0; k < MAX_TARGETS; k++)
-            functions.safe_push(
-                k >= rewrite->kernel_count
-                    ? NULL_TREE
-                    : write_kernel(arena, rewrite->kernel[k], reading,
-                                   LOCATION_LOCUS((location_t)rewrite->place.handle)));
+        insertions.safe_push(write_kernels(arena, reading, rewrite));
     free_dominance_info(CDI_DOMINATORS);
     auto_vec<junction> junctions;
-    auto_vec<basic_block> entries, exits;
-    FOR_EACH (rewrite, rewrites) {
-        exits.safe_push(junction_at(reading, &junctions, rewrite->site->exit));
-        entries.safe_push(junction_at(reading, &junctions, rewrite->site->entry));
+    for (insertion &at : insertions) {
+        at.exit = junction_at(reading, &junctions, at.rewrite->site->exit);
+        at.entry = junction_at(reading, &junctions, at.rewrite->site->entry);
+        if (at.stop)
+            stop_stopwatch(&at);
     }
-    for (int r = 0; r < rewrites.count; r++)
-        splice(reading, &rewrites.at[r], &functions[r * MAX_TARGETS], entries[r], exits[r]);
+    for (const insertion &at : insertions)
+        splice(reading, &at);
     loops_state_set(LOOPS_NEED_FIXUP);
     mark_virtual_operands_for_renaming(cfun);
     update_ssa(TODO_update_ssa);

@@ -39,10 +39,14 @@ void write_prefetch(emitter *e, memory_place place);
 tree write_exchange(emitter *e, memory_place place, tree x);
 void write_release(emitter *e, memory_place place, tree x);
 tree write_stack_address(emitter *e, int64_t bytes);
-tree write_static_address(emitter *e, const char *name, int64_t bytes);
+void write_increase(emitter *e, memory_place place, tree x);
+tree write_static_address(emitter *e, const char *name, int64_t bytes, bool is_shared);
+tree write_address(emitter *e, tree object);
 
 /* write_steps.cc */
-void write_body(emitter *e, const struct kernel *kernel, const struct reading *caller);
+/* `used`: the functions of the kernels that it uses. */
+void write_body(emitter *e, const struct kernel *kernel, const struct reading *caller,
+                const tree *used);
 /* Into the current function; returns the condition that the gate returns. */
 tree write_gate(emitter *e, const struct kernel *gate, const vec<tree> &arguments);
 

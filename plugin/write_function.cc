@@ -117,6 +117,7 @@ static tree declare(const struct kernel *kernel, location_t location)
     TREE_STATIC(function) = TREE_USED(function) = TREE_NOTHROW(function) = true;
     DECL_ARTIFICIAL(function) = DECL_UNINLINABLE(function) = true;
     DECL_NO_INSTRUMENT_FUNCTION_ENTRY_EXIT(function) = true;
+    DECL_STATIC_DESTRUCTOR(function) = kernel->runs_at_exit;
     for (const char *attribute : {KERNEL_MARK, "noipa", "no_stack_protector"})
         add_attribute(function, attribute);
     set_options(function, kernel->target);
@@ -125,7 +126,8 @@ static tree declare(const struct kernel *kernel, location_t location)
 
 /* It is built in SSA form and with its own estimate of how often each block runs, so none of
    GCC's early passes has to run inside ours. */
-static void define(tree function, const struct kernel *kernel, const struct reading *caller)
+static void define(tree function, const struct kernel *kernel, const struct reading *caller,
+                   const tree *used)
 {
     push_cfun(NULL);
     profile_count once = profile_count::from_gcov_type(1 << 24).guessed_local();
@@ -133,7 +135,7 @@ static void define(tree function, const struct kernel *kernel, const struct read
     cfun->function_start_locus = cfun->function_end_locus = e.location;
     cfun->after_inlining = true;
     remove_edge(single_succ_edge(e.block));
-    write_body(&e, kernel, caller);
+    write_body(&e, kernel, caller, used);
     profile_status_for_fn(cfun) = PROFILE_GUESSED;
     update_max_bb_count();
     loops_state_set(LOOPS_NEED_FIXUP);
@@ -148,7 +150,7 @@ static void define(tree function, const struct kernel *kernel, const struct read
 static tree identity_of(struct arena *arena, const struct kernel *kernel)
 {
     const char *text = arena_format(
-        arena, "%s %u %u\n%s", kernel->target->name,
+        arena, "%s %u %u\n%s", kernel->target->attribute ?: "",
         cl_target_option_hash(TREE_TARGET_OPTION(
             DECL_FUNCTION_SPECIFIC_TARGET(current_function_decl) ?: target_option_default_node)),
         flag_errno_math, kernel_identity(arena, kernel));
@@ -173,8 +175,11 @@ tree write_kernel(struct arena *arena, const struct kernel *kernel, const struct
     }
     if (tree *known = written_index->get(identity))
         return *known;
+    auto_vec<tree> used;
+    FOR_EACH (other, kernel->uses)
+        used.safe_push(write_kernel(arena, *other, caller, location));
     tree function = declare(kernel, location);
-    define(function, kernel, caller);
+    define(function, kernel, caller, used.address());
     written = tree_cons(identity, function, written);
     written_index->put(identity, function);
     return function;

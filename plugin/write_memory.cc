@@ -165,10 +165,16 @@ void write_release(emitter *e, memory_place place, tree x)
     emit_asm(e, "mov\t{%0, (%1)|[%1], %0}", {}, {{"r", x}, {"r", pointer(e, place)}}, {"memory"});
 }
 
-static tree address_of(emitter *e, tree variable)
+void write_increase(emitter *e, memory_place place, tree x)
 {
-    TREE_ADDRESSABLE(variable) = true;
-    return emit_op(e, NOP_EXPR, type_for(SCALAR_I64, 1), build_fold_addr_expr(variable));
+    emit_asm(e, "lock add\t{%0, (%1)|[%1], %0}", {}, {{"r", x}, {"r", pointer(e, place)}},
+             {"memory"});
+}
+
+tree write_address(emitter *e, tree object)
+{
+    mark_addressable(object);
+    return emit_op(e, NOP_EXPR, type_for(SCALAR_I64, 1), build_fold_addr_expr(object));
 }
 
 static void align_to_cache_line(tree variable)
@@ -186,23 +192,25 @@ tree write_stack_address(emitter *e, int64_t bytes)
 {
     tree buffer = create_tmp_var(byte_array(bytes), "buffer");
     align_to_cache_line(buffer);
-    return address_of(e, buffer);
+    return write_address(e, buffer);
 }
 
-/* The linker keeps one of each name for the program, and one for each shared library. */
-tree write_static_address(emitter *e, const char *name, int64_t bytes)
+/* Of those that are shared, the linker keeps one for the program, and one for each library. */
+tree write_static_address(emitter *e, const char *name, int64_t bytes, bool is_shared)
 {
     tree identifier = get_identifier(name);
     if (varpool_node *known = varpool_node::get_for_asmname(identifier))
-        return address_of(e, known->decl);
+        return write_address(e, known->decl);
     tree variable = build_decl(BUILTINS_LOCATION, VAR_DECL, identifier, byte_array(bytes));
     SET_DECL_ASSEMBLER_NAME(variable, identifier);
-    TREE_STATIC(variable) = TREE_PUBLIC(variable) = TREE_USED(variable) = true;
+    TREE_STATIC(variable) = TREE_USED(variable) = true;
     DECL_ARTIFICIAL(variable) = DECL_IGNORED_P(variable) = TREE_ADDRESSABLE(variable) = true;
-    DECL_VISIBILITY(variable) = VISIBILITY_HIDDEN;
-    DECL_VISIBILITY_SPECIFIED(variable) = true;
     align_to_cache_line(variable);
-    make_decl_one_only(variable, identifier);
+    if (is_shared) {
+        TREE_PUBLIC(variable) = DECL_VISIBILITY_SPECIFIED(variable) = true;
+        DECL_VISIBILITY(variable) = VISIBILITY_HIDDEN;
+        make_decl_one_only(variable, identifier);
+    }
     varpool_node::add(variable);
-    return address_of(e, variable);
+    return write_address(e, variable);
 }

@@ -18,6 +18,7 @@ struct slot {
 struct writer {
     emitter *e;
     const struct reading *caller;
+    const tree *used;
     auto_vec<slot> slots;
     auto_vec<bool> is_open; /* by block */
     int epoch;              /* changes wherever control flow meets */
@@ -169,28 +170,41 @@ static tree write_extract(writer *w, const struct kernel_instruction *at)
     return write_conversion(w->e, type_of(at->result), lanes);
 }
 
-static tree vector_variant(const struct kernel_instruction *at)
+static tree library_function(const char *name, tree type)
 {
-    tree result = type_of(at->result);
-    tree name = get_identifier(at->callee->vector_name[bytes_of(result) == 64]);
-    if (cgraph_node *known = cgraph_node::get_for_asmname(name))
-        return known->decl;
-    auto_vec<tree> parameters;
-    FOR_EACH (x, at->operands)
-        parameters.safe_push(type_of(*x));
-    tree function =
-        build_fn_decl(IDENTIFIER_POINTER(name),
-                      build_function_type_array(result, parameters.length(), parameters.address()));
-    SET_DECL_ASSEMBLER_NAME(function, name);
-    TREE_READONLY(function) = true;
+    tree function = build_fn_decl(name, type);
+    SET_DECL_ASSEMBLER_NAME(function, DECL_NAME(function));
     cgraph_node::get_create(function);
     return function;
 }
 
+static tree vector_variant(const struct kernel_instruction *at)
+{
+    tree result = type_of(at->result);
+    auto_vec<tree> parameters;
+    FOR_EACH (x, at->operands)
+        parameters.safe_push(type_of(*x));
+    tree function = library_function(
+        at->callee->vector_name[bytes_of(result) == 64],
+        build_function_type_array(result, parameters.length(), parameters.address()));
+    TREE_READONLY(function) = true;
+    return function;
+}
+
+static tree called_function(writer *w, const struct kernel_instruction *at)
+{
+    if (at->step == STEP_CALL)
+        return at->result->lanes > 1 ? vector_variant(at)
+                                     : w->caller->callees.at[at->callee->handle];
+    if (!at->name)
+        return w->used[at->immediate];
+    return library_function(at->name,
+                            build_varargs_function_type_list(type_of(at->result), NULL_TREE));
+}
+
 static tree write_call(writer *w, const struct kernel_instruction *at)
 {
-    tree function =
-        at->result->lanes > 1 ? vector_variant(at) : w->caller->callees.at[at->callee->handle];
+    tree function = called_function(w, at);
     auto_vec<tree> arguments;
     for (int a = 0; a < at->operands.count; a++)
         arguments.safe_push(operand(w, at, a));
@@ -241,6 +255,8 @@ static profile_probability chance_of(const struct kernel_instruction *branch)
 {
     if (gives_up(branch->body))
         return profile_probability::very_unlikely();
+    if (gives_up(branch->otherwise))
+        return profile_probability::very_likely();
     if (!branch->likelihood)
         return profile_probability::even();
     /* No more lopsided than this: what is unlikely here may still be a program's hottest loop. */
@@ -313,9 +329,16 @@ static tree write_value(writer *w, const struct kernel_instruction *at)
     case STEP_ANY: return write_any(e, mask_operand(w, at, 0));
     case STEP_LOAD:
         return write_load(e, type_of(at->result), place_of(w, at), mask_operand(w, at, 1));
-    case STEP_CALL: return write_call(w, at);
+    case STEP_CALL:
+    case STEP_INVOKE: return write_call(w, at);
     case STEP_STACK: return write_stack_address(e, at->immediate);
-    case STEP_STATIC: return write_static_address(e, at->name, at->immediate);
+    case STEP_STATIC:
+    case STEP_LOCAL:
+        return write_static_address(e, at->name, at->immediate, at->step == STEP_STATIC);
+    case STEP_TEXT:
+        return write_conversion(e, type_of(at->result),
+                                build_string_literal(strlen(at->name) + 1, at->name));
+    case STEP_KERNEL: return write_address(e, w->used[at->immediate]);
     case STEP_EXCHANGE: return write_exchange(e, place_of(w, at), operand(w, at, 1));
     case STEP_SYSCALL: return write_syscall(w, at);
     default: gcc_unreachable();
@@ -330,6 +353,7 @@ static void write_step(writer *w, const struct kernel_instruction *at)
         return write_store(e, place_of(w, at), operand(w, at, 1), mask_operand(w, at, 2));
     case STEP_PREFETCH: return write_prefetch(e, place_of(w, at));
     case STEP_RELEASE: return write_release(e, place_of(w, at), operand(w, at, 1));
+    case STEP_INCREASE: return write_increase(e, place_of(w, at), operand(w, at, 1));
     case STEP_IF: return write_if(w, at);
     case STEP_LOOP: return write_loop(w, at);
     case STEP_BREAK:
@@ -365,7 +389,8 @@ static void begin(writer *w, const struct kernel *kernel, const vec<tree> &argum
         hold(w, kernel->arguments.at[a], arguments[a]);
 }
 
-void write_body(emitter *e, const struct kernel *kernel, const struct reading *caller)
+void write_body(emitter *e, const struct kernel *kernel, const struct reading *caller,
+                const tree *used)
 {
     auto_vec<tree> arguments;
     for (tree p = DECL_ARGUMENTS(current_function_decl); p; p = DECL_CHAIN(p))
@@ -373,6 +398,7 @@ void write_body(emitter *e, const struct kernel *kernel, const struct reading *c
     writer w = {};
     w.e = e;
     w.caller = caller;
+    w.used = used;
     begin(&w, kernel, arguments);
     write_block(&w, kernel->body);
 }

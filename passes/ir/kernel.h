@@ -37,13 +37,18 @@ enum kernel_step {
     STEP_CALL,      /* result = callee(operands); on vectors, its libmvec variant */
     STEP_STACK,     /* result = the address of `immediate` bytes of stack, aligned to 64 */
     STEP_STATIC,    /* result = the address of `immediate` zeroed bytes, one per program and name */
+    STEP_LOCAL,     /* the same, one per object file and name */
+    STEP_TEXT,      /* result = the address of the string `name` */
+    STEP_KERNEL,    /* result = the address of the kernel `immediate` among those that it uses */
+    STEP_INVOKE,    /* result = that kernel, or the library's function `name`, on the operands */
+    STEP_INCREASE,  /* address, value: an atomic addition */
     STEP_EXCHANGE,  /* address, value: result = the old value, atomically, acquiring */
     STEP_RELEASE,   /* address, value: an atomic store that releases */
     STEP_SYSCALL,   /* number, arguments: result = what the kernel returned */
     STEP_IF,        /* condition; body, otherwise */
     STEP_LOOP,      /* body, until a STEP_BREAK */
     STEP_BREAK,     /* leaves the innermost loop if its condition holds */
-    STEP_RETURN,    /* whether the kernel ran */
+    STEP_RETURN,    /* whether the kernel ran; if not, `name` may say why */
 };
 
 struct kernel_block LIST(struct kernel_instruction *);
@@ -69,6 +74,8 @@ struct kernel {
     struct kernel_values arguments;
     struct kernel_block body;
     int value_count;
+    struct used_kernels LIST(const struct kernel *) uses;
+    bool runs_at_exit;
 };
 
 char *kernel_text(struct arena *arena, const struct kernel *kernel); /* as C */

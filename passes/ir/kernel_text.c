@@ -17,7 +17,8 @@ static const char *const step_names[] = {
     [STEP_SHUFFLE] = "shuffle",     [STEP_ANY] = "any",           [STEP_LOAD] = "load",
     [STEP_STORE] = "store",         [STEP_PREFETCH] = "prefetch", [STEP_STACK] = "stack",
     [STEP_STATIC] = "shared",       [STEP_EXCHANGE] = "exchange", [STEP_RELEASE] = "release",
-    [STEP_SYSCALL] = "syscall",
+    [STEP_SYSCALL] = "syscall",     [STEP_LOCAL] = "local",       [STEP_TEXT] = "text",
+    [STEP_KERNEL] = "kernel",       [STEP_INVOKE] = "invoke",     [STEP_INCREASE] = "increase",
 };
 
 static void print_type(const struct printer *p, const struct kernel_value *x)
@@ -159,6 +160,8 @@ static char *print_kernel(struct arena *arena, const struct kernel *kernel, bool
     fputs(")\n{\n", p.out);
     print_block(&p, kernel->body, 4);
     fputs("}\n", p.out);
+    FOR_EACH (used, kernel->uses)
+        fputs(print_kernel(arena, *used, has_names), p.out);
     fclose(p.out);
     char *kept = arena_copy(arena, text, bytes + 1);
     free(text);

@@ -21,8 +21,9 @@ struct lowering {
     struct builder *b;
     const struct plan *plan;
     struct placements LIST(struct placement) placements;
-    value tile_scratch; /* panels, then carried sums */
-    value staging;      /* stack, for work that goes a lane at a time */
+    const struct team *team; /* the threads that share the next node, or null */
+    value tile_scratch;      /* panels, then carried sums */
+    value staging;           /* stack, for work that goes a lane at a time */
 };
 
 struct stand_in {
@@ -107,6 +108,7 @@ value recall_memo(struct memos memos, struct memo wanted);
 value keep_memo(struct builder *b, struct memos *memos, struct memo memo, value result);
 
 /* lower.c */
+void lower_node(struct lowering *lowering, const struct node *node, value free_space);
 const struct poly *address_of(const struct lowering *lowering, const struct access *access);
 
 /* moves.c */

@@ -1,7 +1,7 @@
 /* The inner nodes of a plan, and the scratch memory that they use. */
 #include "passes/lower/lower.h"
 
-#include "passes/lower/frame.h"
+#include "passes/lower/parallel.h"
 #include "passes/lower/pool.h"
 
 #include <assert.h>
@@ -85,7 +85,10 @@ static value prepare(struct lowering *lowering, const struct node *node, value o
     return end;
 }
 
-static void lower_node(struct lowering *lowering, const struct node *node, value free_space);
+static void lower_child(struct lowering *lowering, const struct node *node, value free_space)
+{
+    (lowering->team ? lower_share : lower_node)(lowering, node, free_space);
+}
 
 /* Moves the slices that the next strip still needs to the front. */
 static void slide(struct lowering *lowering, const struct placement *placement,
@@ -116,7 +119,7 @@ static void lower_strips(struct lowering *lowering, const struct node *node, val
     bind_symbol(b, strip->first,
                 begin_for(b, evaluate(b, strip->range.lower), evaluate(b, strip->range.upper),
                           evaluate(b, strip->height)));
-    lower_node(lowering, node->children.at[0], free_space);
+    lower_child(lowering, node->children.at[0], free_space);
     for (int p = lowering->placements.count - node->buffers.count; p < lowering->placements.count;
          p++)
         slide(lowering, &lowering->placements.at[p], strip);
@@ -142,7 +145,7 @@ static void lower_waves(struct lowering *lowering, const struct node *node, valu
     break_if(b, binary(b, OP_LE, binary(b, OP_ADD, first, height), lowest));
     bind_symbol(b, strip->time.counter, time);
     bind_symbol(b, strip->first, first);
-    lower_node(lowering, node->children.at[0], free_space);
+    lower_child(lowering, node->children.at[0], free_space);
     for (int loop = 0; loop < 3; loop++)
         end_block(b);
 }
@@ -154,13 +157,13 @@ static void lower_choice(struct lowering *lowering, const struct node *node, val
     FOR_EACH (condition, node->conditions)
         all = both(b, all, binary(b, OP_GE, evaluate(b, *condition), integer(b, 0)));
     begin_if(b, all, 0);
-    lower_node(lowering, node->children.at[0], free_space);
+    lower_child(lowering, node->children.at[0], free_space);
     begin_else(b);
-    lower_node(lowering, node->children.at[1], free_space);
+    lower_child(lowering, node->children.at[1], free_space);
     end_block(b);
 }
 
-static void lower_node(struct lowering *lowering, const struct node *node, value free_space)
+void lower_node(struct lowering *lowering, const struct node *node, value free_space)
 {
     struct builder *b = lowering->b;
     FOR_EACH (buffer, node->buffers) {
@@ -171,13 +174,13 @@ static void lower_node(struct lowering *lowering, const struct node *node, value
     switch (node->kind) {
     case NODE_SEQUENCE:
         FOR_EACH (child, node->children)
-            lower_node(lowering, *child, free_space);
+            lower_child(lowering, *child, free_space);
         break;
     case NODE_LOOP:
         bind_symbol(b, node->loop.counter,
                     begin_for(b, evaluate(b, node->loop.range.lower),
                               evaluate(b, node->loop.range.upper), integer(b, 1)));
-        lower_node(lowering, node->children.at[0], free_space);
+        lower_child(lowering, node->children.at[0], free_space);
         end_block(b);
         break;
     case NODE_STRIP:
@@ -189,20 +192,30 @@ static void lower_node(struct lowering *lowering, const struct node *node, value
     lowering->placements.count -= node->buffers.count;
 }
 
-void lower_plan(struct builder *b, const struct plan *plan)
+static void lower_root(struct lowering *lowering, value free_space)
 {
-    struct lowering lowering = {.b = b, .plan = plan, .staging = stack_bytes(b, STAGING_BYTES)};
+    struct builder *b = lowering->b;
+    if (lowering->team)
+        begin_if(b, unary(b, OP_NOT, team_has_failed(b, lowering->team)), 1);
+    lower_child(lowering, lowering->plan->root, free_space);
+    if (lowering->team)
+        end_block(b);
+}
+
+void lower_plan(struct builder *b, const struct plan *plan, const struct team *team)
+{
+    struct lowering lowering = {
+        .b = b, .plan = plan, .team = team, .staging = stack_bytes(b, STAGING_BYTES)};
     bool has_blocks = false;
     value bytes = prepare(&lowering, plan->root, integer(b, 0), &has_blocks);
     require(b, binary(b, OP_LE, bytes, integer(b, BUFFER_BYTES)));
     if (!has_blocks && bytes->is_constant && bytes->constant.integer <= STACK_BUFFER_BYTES) {
         int size = (int)bytes->constant.integer;
-        lower_node(&lowering, plan->root, size ? stack_bytes(b, size) : bytes);
+        lower_root(&lowering, size ? stack_bytes(b, size) : bytes);
         return;
     }
     struct pool_claim claim = lower_pool_claim(b);
     lowering.tile_scratch = claim.block;
-    lower_node(&lowering, plan->root,
-               binary(b, OP_ADD, claim.block, integer(b, PANEL_BYTES + CARRY_BYTES)));
+    lower_root(&lowering, binary(b, OP_ADD, claim.block, integer(b, PANEL_BYTES + CARRY_BYTES)));
     lower_pool_release(b, claim);
 }

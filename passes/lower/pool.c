@@ -19,14 +19,12 @@ static value claim_slot(struct builder *b)
     value was_locked = variable(b, SCALAR_I64, 1);
     assign(b, was_locked, load(b, SCALAR_I64, 1, slot, LOCK));
     begin_if(b, binary(b, OP_EQ, was_locked, integer(b, 0)), 1);
-    emit(b, STEP_EXCHANGE, was_locked, (value[]){slot, integer(b, 1), NULL})->immediate = LOCK;
+    assign(b, was_locked, atomic_exchange(b, slot, LOCK, integer(b, 1)));
     end_block(b);
     break_if(b, binary(b, OP_EQ, was_locked, integer(b, 0)));
     assign(b, slot, binary(b, OP_ADD, slot, integer(b, SLOT_BYTES)));
-    begin_if(b, binary(b, OP_EQ, slot, binary(b, OP_ADD, table, integer(b, SLOTS * SLOT_BYTES))),
-             -1);
-    emit_return(b, false);
-    end_block(b);
+    value end = binary(b, OP_ADD, table, integer(b, SLOTS * SLOT_BYTES));
+    give_up_if(b, binary(b, OP_EQ, slot, end), "all scratch memory is in use");
     end_block(b);
     return slot;
 }
@@ -41,7 +39,7 @@ static value map_block(struct builder *b, struct pool_claim claim)
                   integer(b, -1), integer(b, 0), NULL});
     begin_if(b, binary(b, OP_LT, mapped, integer(b, 0)), -1);
     lower_pool_release(b, claim);
-    emit_return(b, false);
+    give_up_if(b, constant(b, SCALAR_BOOL, 1, true), "scratch memory cannot be mapped");
     end_block(b);
     value block = binary(b, OP_AND, binary(b, OP_ADD, mapped, integer(b, HUGE_PAGE - 1)),
                          integer(b, -HUGE_PAGE));
@@ -63,5 +61,5 @@ struct pool_claim lower_pool_claim(struct builder *b)
 
 void lower_pool_release(struct builder *b, struct pool_claim claim)
 {
-    emit(b, STEP_RELEASE, NULL, (value[]){claim.slot, integer(b, 0), NULL})->immediate = LOCK;
+    atomic_release(b, claim.slot, LOCK, integer(b, 0));
 }

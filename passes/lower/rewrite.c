@@ -2,6 +2,8 @@
 
 #include "passes/lower/guard.h"
 #include "passes/lower/lower.h"
+#include "passes/lower/parallel.h"
+#include "passes/lower/profile.h"
 
 static struct builder *begin_kernel(struct arena *arena, const struct plan *plan)
 {
@@ -17,14 +19,28 @@ static struct builder *begin_kernel(struct arena *arena, const struct plan *plan
     return b;
 }
 
-static const struct kernel *lower_kernel(struct arena *arena, const struct plan *plan)
+static const struct kernel *lower_kernel(struct arena *arena, const struct plan *plan,
+                                         const struct rewrite_request *request)
 {
     struct builder *b = begin_kernel(arena, plan);
     if (plan->region->site.results.count)
         builder_argument(b, SCALAR_I64, "results");
-    lower_guard(b, plan->region, plan->worthwhile);
-    lower_plan(b, plan);
+    if (request->profile)
+        profile_open(request->profile, b);
+    lower_guard(b, plan->region, request->only_times ? (struct polys){0} : plan->worthwhile);
+    if (request->profile)
+        profile_start(request->profile, b);
+    if (request->only_times) {
+        emit_return(b, false);
+        return b->kernel;
+    }
+    if (request->parallel)
+        lower_plan_in_parallel(b, plan, request->force);
+    else
+        lower_plan(b, plan, NULL);
     emit_return(b, true);
+    if (request->profile)
+        profile_count_fallbacks(request->profile, b);
     return b->kernel;
 }
 
@@ -62,13 +78,19 @@ static const struct kernel *lower_gate(struct arena *arena, const struct plan *p
     return b->kernel;
 }
 
-struct rewrite lower_rewrite(struct arena *arena, struct plans plans)
+struct rewrite lower_rewrite(struct arena *arena, const struct rewrite_request *request)
 {
-    const struct plan *narrowest = plans.at[plans.count - 1];
-    struct rewrite rewrite = {.site = &narrowest->region->site,
-                              .place = narrowest->region->place,
-                              .gate = lower_gate(arena, narrowest)};
-    FOR_EACH (plan, plans)
-        rewrite.kernel[rewrite.kernel_count++] = lower_kernel(arena, *plan);
+    const struct plan *narrowest = request->plans.at[request->plans.count - 1];
+    struct rewrite rewrite = {.site = &narrowest->region->site, .place = narrowest->region->place};
+    FOR_EACH (plan, request->plans)
+        rewrite.kernel[rewrite.kernel_count++] = lower_kernel(arena, *plan, request);
+    if (!request->profile) {
+        rewrite.gate = lower_gate(arena, narrowest);
+        return rewrite;
+    }
+    struct kernel_target *callers = CLONE(arena, struct kernel_target, narrowest->target);
+    callers->attribute = NULL;
+    rewrite.stop = profile_stop(arena, callers);
+    rewrite.at_exit = profile_at_exit(request->profile, callers);
     return rewrite;
 }

@@ -7,7 +7,13 @@
 
 struct plans LIST(const struct plan *);
 
-/* There is a plan for each target, widest first, and each has a root. */
-struct rewrite lower_rewrite(struct arena *arena, struct plans plans);
+struct rewrite_request {
+    struct plans plans; /* one for each target, widest first */
+    bool only_times;    /* the original always runs; otherwise each plan has a root */
+    bool parallel, force;
+    struct profile *profile; /* or null */
+};
+
+struct rewrite lower_rewrite(struct arena *arena, const struct rewrite_request *request);
 
 #endif

@@ -27,6 +27,12 @@ bool unit_is_quiet(const struct unit *unit)
     return unit;
 }
 
+bool unit_may_rewrite(const struct unit *unit, struct arena *arena, struct owner function)
+{
+    (void)unit, (void)arena, (void)function;
+    return false;
+}
+
 const char *unit_close(struct unit *unit, struct messages *messages)
 {
     (void)unit, (void)messages;
