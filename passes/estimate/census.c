@@ -31,10 +31,10 @@ void census_close(struct census *census)
     arena_free(&census->scratch);
 }
 
-/* Once the region's steps are spent, what is left is enough for a plain box. */
+/* Once the region's steps are spent, what is left is enough for a bound. */
 static int64_t allowance(const struct census *census, int64_t full)
 {
-    return census->steps_left > 0 ? full : full / 50;
+    return census->steps_left > 0 ? full : full / 10;
 }
 
 void census_begin(struct census *census)
@@ -79,11 +79,13 @@ static void constrain(struct polynomials *constraints, const struct polynomial *
     constraint = polynomial_floor(constraint, polynomial_content(constraint));
     FOR_EACH (old, *constraints)
         if (polynomial_same_slope(*old, constraint)) {
-            if (polynomial_sign(polynomial_sub(constraint, *old)) < 0)
+            if (polynomial_sign(polynomial_sub(constraint, *old)) < 0 &&
+                constraint->algebra->steps_left >= 0)
                 *old = constraint;
             return;
         }
-    PUSH(constraint->algebra->arena, *constraints, constraint);
+    if (constraint->algebra->steps_left >= 0)
+        PUSH(constraint->algebra->arena, *constraints, constraint);
 }
 
 bool census_decide(struct census *census, const struct polynomial *polynomial)

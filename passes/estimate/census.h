@@ -15,7 +15,8 @@ struct census {
     struct algebra algebra;
     struct arena scratch;
     isl_ctx *isl;
-    int64_t steps_left;            /* for the whole region */
+    int64_t steps_left; /* for the whole region */
+    bool fixes_sizes;   /* accesses are taken at the present sizes alone, which is easier */
     struct polynomials conditions; /* each >= 0 */
     struct meanings LIST(struct meaning) meanings;
 };

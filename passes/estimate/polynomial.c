@@ -101,11 +101,11 @@ const struct polynomial *polynomial_atom(struct algebra *algebra, const struct f
 
 const struct polynomial *polynomial_add(const struct polynomial *a, const struct polynomial *b)
 {
-    if (!a->count || !b->count)
+    if ((!a->count || !b->count) && a->algebra->steps_left >= 0)
         return a->count ? a : b;
     struct monomial *at = NEW_ARRAY(a->algebra->arena, struct monomial, a->count + b->count);
-    memcpy(at, a->at, sizeof *at * (size_t)a->count);
-    memcpy(at + a->count, b->at, sizeof *at * (size_t)b->count);
+    for (int m = 0; m < a->count + b->count; m++)
+        at[m] = m < a->count ? a->at[m] : b->at[m - a->count];
     return canonical(a->algebra, at, a->count + b->count);
 }
 

@@ -21,7 +21,7 @@ struct algebra {
     struct sizes sizes;
     struct atoms LIST(struct atom) atoms;
     mpq_t scratch;
-    int64_t steps_left; /* once it is negative, every result is void */
+    int64_t steps_left; /* once it is negative, every result is void, and sums are zero */
 };
 
 struct monomial {

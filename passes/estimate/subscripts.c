@@ -191,6 +191,7 @@ bool split_addresses(struct census *census, struct touches reads)
     bool is_exact = true;
     int levels = 0;
     for (int r = 0; r < reads.count; r++) {
+        reads.at[r].subscripts.count = 0;
         is_exact &= collect_offsets(reads.at[r].address, &offsets[r]);
         levels = offsets[r].count > levels ? offsets[r].count : levels;
     }

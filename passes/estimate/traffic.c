@@ -157,30 +157,48 @@ static struct tally bound_elements(struct census *census, struct touches touches
     return total;
 }
 
-static void count_array(struct census *census, struct touches touches, bool of_writes,
-                        struct traffic *traffic)
+/* Counts the most that the data allow.  That is exact if the least is the same. */
+static enum accuracy count_exactly(struct census *census, struct touches touches, bool of_writes,
+                                   struct tally *elements)
 {
-    int conditions = census->conditions.count;
+    struct polynomials conditions = census->conditions;
+    conditions.at = arena_copy(census->algebra.arena, conditions.at,
+                               sizeof *conditions.at * (size_t)conditions.count);
+    conditions.capacity = conditions.count;
     census_begin(census);
     bool is_written = touches.at->access && touches.at->access->tensor->written;
     bool is_exact = is_written || split_addresses(census, touches), is_certain = true;
     FOR_EACH (touch, touches)
         is_certain &= touch->is_certain;
-    struct tally elements = count_elements(census, touches, of_writes, true);
+    *elements = count_elements(census, touches, of_writes, true);
     if (is_exact && !is_certain)
-        is_exact = polynomial_equal(elements.expanded,
+        is_exact = polynomial_equal(elements->expanded,
                                     count_elements(census, touches, of_writes, false).expanded);
-    if (!census_end(census)) {
-        census->conditions.count = conditions;
+    if (census_end(census))
+        return is_exact ? COUNT_EXACT : COUNT_AT_MOST;
+    census->conditions = conditions;
+    return COUNT_UNKNOWN;
+}
+
+/* Failing a formula, a number; failing that, a bound. */
+static void count_array(struct census *census, struct touches touches, bool of_writes,
+                        struct traffic *traffic)
+{
+    struct tally elements;
+    enum accuracy accuracy = count_exactly(census, touches, of_writes, &elements);
+    if (!accuracy) {
+        census->fixes_sizes = true;
+        accuracy = count_exactly(census, touches, of_writes, &elements);
+        census->fixes_sizes = false;
+    }
+    if (!accuracy) {
         census_begin(census);
         elements = bound_elements(census, touches, of_writes);
-        is_exact = false;
-        if (!census_end(census))
-            traffic->accuracy = COUNT_UNKNOWN;
+        accuracy = census_end(census) ? COUNT_AT_MOST : COUNT_UNKNOWN;
     }
     traffic->bytes = tally_add(traffic->bytes, elements, touches.at->bytes);
-    if (!is_exact && traffic->accuracy == COUNT_EXACT)
-        traffic->accuracy = COUNT_AT_MOST;
+    if (accuracy != COUNT_EXACT)
+        traffic->accuracy = accuracy;
 }
 
 void count_traffic(struct census *census, struct instances_list statements, struct traffic *in,
