@@ -12,11 +12,13 @@ ifeq ($(origin FC),default)
 FC := $(dir $(filter /%,$(CC)))$(subst gcc,gfortran,$(notdir $(CC)))
 endif
 
-GCC_PLUGIN_DIR := $(shell $(CC) -print-file-name=plugin 2>/dev/null)
+# Whatever asks the compiler is expanded late, for `make deps` may have yet to install it.
+FIRST := $(filter deps,$(MAKECMDGOALS))
+GCC_PLUGIN_DIR = $(abspath $(shell $(CC) -print-file-name=plugin))
 WARNINGS := -Wall -Wextra -Werror
 COMMON_FLAGS := -I. -D_GNU_SOURCE -DTENSOROPT_VERSION='"$(VERSION)"' $(CPPFLAGS)
 C_FLAGS := -std=gnu11 $(COMMON_FLAGS)
-CXX_FLAGS := -std=gnu++14 -fno-rtti -fno-exceptions -isystem $(GCC_PLUGIN_DIR)/include $(COMMON_FLAGS)
+CXX_FLAGS = -std=gnu++14 -fno-rtti -fno-exceptions -isystem $(GCC_PLUGIN_DIR)/include $(COMMON_FLAGS)
 CODE_FLAGS := $(WARNINGS) -fPIC -fvisibility=hidden -ffunction-sections -fdata-sections -MMD -MP
 LINK_FLAGS := -Wl,--gc-sections,--as-needed,--warn-unresolved-symbols $(LDFLAGS)
 LIBRARIES := -lgmp -ljansson -lm
@@ -40,18 +42,20 @@ LIBRARY := $(BUILD)/libpasses.a
 PLUGIN := $(BUILD)/tensoropt.so
 COMMAND := $(BUILD)/tensoropt
 
-.PHONY: all unit clean
+.PHONY: all unit demo clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 
-all: $(if $(PLUGIN_SOURCES),$(PLUGIN)) $(if $(wildcard cli/main.c),$(COMMAND)) $(LIBRARY)
+all: $(PLUGIN) $(COMMAND)
 
-$(BUILD)/objects/%.o: %.c
+$(BUILD)/objects/%.o: %.c | $(FIRST)
 	@mkdir -p $(@D)
 	$(SHOW) $(CC) $(C_FLAGS) $(CODE_FLAGS) $(CFLAGS) -c $< -o $@
 
 # Reading GCC's headers is most of the work of compiling the plugin.
-$(BUILD)/objects/gcc.h.gch: plugin/gcc.h
+$(BUILD)/objects/gcc.h.gch: plugin/gcc.h | $(FIRST)
+	@test -f '$(GCC_PLUGIN_DIR)/include/gcc-plugin.h' || \
+	    { echo "$(CC) has no plugin headers; on Debian, 'make deps' installs them" >&2; exit 1; }
 	@mkdir -p $(@D)
 	@echo '#include "$<"' >$(basename $@)
 	$(SHOW) $(CXX) $(CXX_FLAGS) $(CODE_FLAGS) $(CXXFLAGS) -x c++-header $(basename $@) -o $@
@@ -83,8 +87,14 @@ $(BUILD)/unit/%: $(BUILD)/objects/testsuite/unit/%.o $(call objects,$(UNIT_SUPPO
 unit: $(UNIT_TESTS)
 	@for test in $^; do $$test || { echo "FAIL: $$test"; exit 1; }; done
 
+demo: $(PLUGIN)
+	$(CC) -O3 -march=native -c docs/examples/layer.c -Dlayer=plain_layer -o $(BUILD)/plain_layer.o
+	$(CC) -O3 -march=native -c docs/examples/layer.c -fplugin=$(PLUGIN) -o $(BUILD)/layer.o
+	@$(CC) -O2 docs/examples/race.c $(BUILD)/plain_layer.o $(BUILD)/layer.o -lm -o $(BUILD)/race
+	@$(BUILD)/race
+
 clean:
 	rm -rf $(BUILD)
 
--include $(wildcard testsuite/*.mk testsuite/*/*.mk)
+include $(wildcard testsuite/*.mk testsuite/*/*.mk) install.mk .ci/lint.mk
 -include $(patsubst %.o,%.d,$(call objects,$(C_SOURCES) $(PLUGIN_SOURCES)))
