@@ -1,6 +1,7 @@
 #include "archdb/archdb.h"
 
 #include <ctype.h>
+#include <math.h>
 #include <string.h>
 
 static const char *skip_punctuation(const char *text)
@@ -81,4 +82,13 @@ const char *level_name(const struct device *device, enum level level)
     static const char *const of_cpu[] = {"l1", "l2", "l3", "dram"};
     static const char *const of_gpu[] = {"lds", "l2", "llc", "hbm"};
     return (device->cpu ? of_cpu : of_gpu)[level];
+}
+
+double level_capacity(const struct device *device, enum level level)
+{
+    const struct cpu *cpu = device->cpu;
+    if (!cpu || level == LEVEL_MEMORY)
+        return INFINITY;
+    return level == LEVEL_L3 ? cpu->l3_mib * 0x1p20
+                             : (level == LEVEL_L2 ? cpu->l2_kib : cpu->l1d_kib) * 0x1p10;
 }

@@ -52,5 +52,7 @@ struct cpu_traits {
 const struct device *archdb_cpu_for(struct devices table, const struct cpu_traits *traits);
 
 const char *level_name(const struct device *device, enum level level); /* "l2", "lds", "hbm" */
+/* In bytes, of a CPU's caches; any other level holds everything, which is INFINITY. */
+double level_capacity(const struct device *device, enum level level);
 
 #endif

@@ -8,15 +8,13 @@
    hold them. */
 static enum level level_holding(const struct device *device, const struct counts *counts)
 {
-    const struct cpu *cpu = device->cpu;
     double bytes = fmax(counts->bytes_in.value.real, counts->bytes_out.value.real);
     if (isnan(bytes))
         bytes = counts->bytes.value.real / 2;
-    if (!cpu || !(bytes <= cpu->l3_mib * 0x1p20))
-        return LEVEL_MEMORY;
-    return bytes <= cpu->l1d_kib * 0x1p10  ? LEVEL_L1
-           : bytes <= cpu->l2_kib * 0x1p10 ? LEVEL_L2
-                                           : LEVEL_L3;
+    enum level level = LEVEL_L1;
+    while (level < LEVEL_MEMORY && !(device->cpu && bytes <= level_capacity(device, level)))
+        level++;
+    return level;
 }
 
 static struct roofline ceiling(const struct device *device, const struct counts *counts)

@@ -44,7 +44,8 @@ json_t *roofline_json(const struct roofline *roofline)
     json_t *levels = json_object();
     for (enum level level = 0; level < LEVEL_COUNT; level++)
         json_object_set_new(levels, level_name(device, level),
-                            json_pack("{so ss}", "gb_per_s",
+                            json_pack("{so so ss}", "capacity",
+                                      number(level_capacity(device, level)), "gb_per_s",
                                       number(figure_rate(device->gb_per_s[level])), "basis",
                                       origin_name(device->gb_per_s[level].origin)));
     struct figure vector = device->vector_gflops[work->element];

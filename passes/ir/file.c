@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 
 const char *file_read(struct arena *arena, const char *path, size_t most_bytes,
                       struct file_text *file)
@@ -10,8 +11,12 @@ const char *file_read(struct arena *arena, const char *path, size_t most_bytes,
     FILE *stream = fopen(path, "rb");
     if (!stream)
         return arena_format(arena, "cannot read '%s': %s", path, strerror(errno));
-    char *text = arena_alloc(arena, most_bytes + 2);
-    size_t bytes = fread(text, 1, most_bytes + 1, stream);
+    /* A pipe does not tell its size. */
+    struct stat status;
+    bool is_sized = !fstat(fileno(stream), &status) && S_ISREG(status.st_mode) && status.st_size;
+    size_t room = is_sized ? (size_t)status.st_size : most_bytes;
+    char *text = arena_alloc(arena, room > most_bytes ? 1 : room + 2);
+    size_t bytes = room > most_bytes ? room : fread(text, 1, room + 1, stream);
     int cause = ferror(stream) ? errno : 0;
     fclose(stream);
     if (cause)
