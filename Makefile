@@ -15,6 +15,7 @@ endif
 # Whatever asks the compiler is expanded late, for `make deps` may have yet to install it.
 FIRST := $(filter deps,$(MAKECMDGOALS))
 GCC_PLUGIN_DIR = $(abspath $(shell $(CC) -print-file-name=plugin))
+GCC_SYMBOLS := $(BUILD)/objects/gcc.symbols
 WARNINGS := -Wall -Wextra -Werror
 COMMON_FLAGS := -I. -D_GNU_SOURCE -DTENSOROPT_VERSION='"$(VERSION)"' $(CPPFLAGS)
 C_FLAGS := -std=gnu11 $(COMMON_FLAGS)
@@ -24,8 +25,7 @@ LINK_FLAGS := -Wl,--gc-sections,--as-needed,--warn-unresolved-symbols $(LDFLAGS)
 LIBRARIES := -lgmp -ljansson -lm
 COMMAND_LIBRARIES := -lelf -lgsl -lgslcblas -lisl $(LIBRARIES)
 # A GCC with isl built in would override part of a second copy, so the plugin uses that one alone.
-PLUGIN_LIBRARIES = $(shell nm -D "$$($(CC) -print-prog-name=cc1)" | grep -q 'T isl_ctx_alloc' \
-    || echo -lisl) $(LIBRARIES)
+PLUGIN_LIBRARIES = $(shell grep -qx isl_ctx_alloc $(GCC_SYMBOLS) || echo -lisl) $(LIBRARIES)
 
 # `make V=1` shows the commands.
 SHOW = $(if $(V),,@echo '  $@';)
@@ -60,9 +60,14 @@ $(BUILD)/objects/gcc.h.gch: plugin/gcc.h | $(FIRST)
 	@echo '#include "$<"' >$(basename $@)
 	$(SHOW) $(CXX) $(CXX_FLAGS) $(CODE_FLAGS) $(CXXFLAGS) -x c++-header $(basename $@) -o $@
 
-$(BUILD)/objects/%.o: %.cc $(BUILD)/objects/gcc.h.gch
+$(GCC_SYMBOLS): $(BUILD)/objects/gcc.h.gch
+	@nm -D --defined-only "$$($(CC) -print-prog-name=cc1)" | cut -d' ' -f3 >$@
+
+# With GCC's symbols weak, the plugin loads even into the wrong GCC, and can say what is wrong.
+$(BUILD)/objects/%.o: %.cc $(GCC_SYMBOLS)
 	@mkdir -p $(@D)
 	$(SHOW) $(CXX) $(CXX_FLAGS) $(CODE_FLAGS) $(CXXFLAGS) -include $(BUILD)/objects/gcc.h -c $< -o $@
+	@objcopy --weaken-symbols=$(GCC_SYMBOLS) $@
 
 # The preprocessor does not see what EMBED includes.
 $(foreach source,$(shell grep -l '^EMBED' $(C_SOURCES) /dev/null),\

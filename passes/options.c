@@ -153,15 +153,20 @@ static const char *set_key(struct arena *arena, struct options *options, const s
     void *field = (char *)options + key->field;
     if (key->kind == VALUE_NONE && value)
         return arena_format(arena, "'%s' takes no value", key->name);
-    if (key->kind != VALUE_NONE && (value ? !*value : !key->by_default))
+    if (key->kind == VALUE_NONE) {
+        *(bool *)field = true;
+        return NULL;
+    }
+    if (value ? !*value : !key->by_default)
         return arena_format(arena, "'%s' needs a value, as in %s%s", key->name, key->name,
                             key->syntax);
-    if (value && strlen(value) > OPTION_MAX_BYTES)
+    value = value ?: key->by_default;
+    if (strlen(value) > OPTION_MAX_BYTES)
         return arena_format(arena, "the value of '%s' is longer than the limit of %d bytes",
                             key->name, OPTION_MAX_BYTES);
     switch (key->kind) {
-    case VALUE_NONE: *(bool *)field = true; break;
-    case VALUE_FILE: *(const char **)field = value ? value : key->by_default; break;
+    case VALUE_NONE:
+    case VALUE_FILE: *(const char **)field = value; break;
     case VALUE_FILES: PUSH(arena, *(struct strings *)field, value); break;
     case VALUE_NAMES: *(struct strings *)field = split_at_commas(arena, value); break;
     case VALUE_SIZES: return add_sizes(arena, field, value);
