@@ -44,7 +44,7 @@ COMMAND := $(BUILD)/tensoropt
 
 .PHONY: all unit demo clean
 .DELETE_ON_ERROR:
-.SECONDARY:
+.SECONDARY: $(call objects,$(wildcard testsuite/unit/*.c testsuite/readers/*.c) $(UNIT_SUPPORT_SOURCES))
 
 all: $(PLUGIN) $(COMMAND)
 
