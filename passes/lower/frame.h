@@ -71,6 +71,7 @@ struct frame {
     bool is_ragged;      /* some others may hold in part of it only */
     struct memos memos;
     struct run *run;
+    int steps_ahead; /* of the blocked loop, at which to prefetch; 0 for not at all */
 };
 
 /* One vector of one row.  With a mask, only its lanes may have any effect. */

@@ -241,6 +241,17 @@ static value load_vector(struct frame *frame, const struct access *access, enum 
     return fill_spare_lanes(frame, load_at(b, type, frame->lanes, first, mask));
 }
 
+/* Once for each cache line that the frame reads. */
+static void prefetch_ahead(struct frame *frame, const struct access *access, const struct poly *address, struct spot spot)
+{
+    const struct poly *stride = frame->steps_ahead ? poly_coefficient(address, frame->tile->blocked->counter) : NULL;
+    int bytes = spot.vector * frame->lanes * scalar_bytes(access->tensor->type);
+    if (!stride || poly_is_constant(stride, NULL) || is_panel(access) || spot.row || bytes % 64)
+        return;
+    struct reference ahead = refer(frame->b, at_spot(frame, poly_add(address, poly_scale(stride, frame->steps_ahead)), spot, 0));
+    emit(frame->b, STEP_PREFETCH, NULL, (value[]){ahead.base, NULL})->immediate = ahead.offset;
+}
+
 value load_element(struct frame *frame, const struct access *access, struct spot spot)
 {
     struct builder *b = frame->b;
@@ -258,6 +269,7 @@ value load_element(struct frame *frame, const struct access *access, struct spot
     value loaded = recall_memo(frame->memos, key);
     if (loaded)
         return loaded;
+    prefetch_ahead(frame, access, address, spot);
     loaded = by_lane ? load_vector(frame, access, type, address, spot)
                      : load_at(b, type, 1, key.address, NULL);
     if (by_lane && is_flag)

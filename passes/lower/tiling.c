@@ -139,13 +139,21 @@ static value aligned(struct builder *b, value bytes)
     return binary(b, OP_AND, binary(b, OP_ADD, bytes, integer(b, 63)), integer(b, -64));
 }
 
-static void bind_row_panels(const struct blocking *k)
+/* The scratch memory holds the row panels of a few frames, and then the lane panels. */
+static value row_share(const struct blocking *k, value slot)
+{
+    struct builder *b = k->b;
+    struct panels panels = k->tile->row_panels;
+    value bytes = aligned(b, binary(b, OP_MUL, k->steps, bytes_per_step(k, panels, panels.count)));
+    return binary(b, OP_ADD, k->lowering->tile_scratch, binary(b, OP_MUL, slot, bytes));
+}
+
+static void bind_row_panels(const struct blocking *k, value slot)
 {
     struct builder *b = k->b;
     for (int p = 0; p < k->tile->row_panels.count; p++)
         bind_symbol(b, k->tile->row_panels.at[p].base,
-                    binary(b, OP_ADD, k->lowering->tile_scratch,
-                           binary(b, OP_MUL, k->steps, bytes_per_step(k, k->tile->row_panels, p))));
+                    binary(b, OP_ADD, row_share(k, slot), binary(b, OP_MUL, k->steps, bytes_per_step(k, k->tile->row_panels, p))));
 }
 
 static void bind_lane_panels(const struct blocking *k, const struct frame *frame, value number,
@@ -153,11 +161,7 @@ static void bind_lane_panels(const struct blocking *k, const struct frame *frame
 {
     struct builder *b = k->b;
     const struct tile *tile = k->tile;
-    value row_bytes =
-        binary(b, OP_MUL, k->steps, bytes_per_step(k, tile->row_panels, tile->row_panels.count));
-    value share =
-        binary(b, OP_ADD, binary(b, OP_ADD, k->lowering->tile_scratch, aligned(b, row_bytes)),
-               binary(b, OP_MUL, number, k->frame_bytes));
+    value share = binary(b, OP_ADD, row_share(k, integer(b, ROW_PANELS_AT_ONCE)), binary(b, OP_MUL, number, k->frame_bytes));
     for (int p = 0; p < tile->lane_panels.count; p++) {
         const struct panel *panel = &tile->lane_panels.at[p];
         value base = binary(b, OP_ADD, share,
@@ -184,8 +188,10 @@ struct filling {
 
 static void fill_panels(struct frame *frame, struct panels panels, const struct range *steps)
 {
-    FOR_EACH (panel, panels)
+    FOR_EACH (panel, panels) {
+        frame->steps_ahead = panel->fill->depth == 1 && takes_long_steps(frame->b->arena, panel->fill) ? FILL_STEPS : 0;
         lower_body(frame, (struct statements){&panel->fill, 1, 0}, 0, steps);
+    }
 }
 
 static void fill_frame(struct frame *frame, value number, void *context)
@@ -195,32 +201,50 @@ static void fill_frame(struct frame *frame, value number, void *context)
     fill_panels(frame, frame->tile->lane_panels, &filling->steps);
 }
 
-/* An operand that lies along the lanes is copied a few of its rows at a time, in memory order. */
+/* Operands whose steps are far apart are copied a few steps at a time, for all the frames, so that
+   memory is read in its own order.  Returns the steps to copy; the caller ends the block. */
+static struct range begin_filling(const struct blocking *k, struct panels panels)
+{
+    struct builder *b = k->b;
+    bool in_chunks = false;
+    FOR_EACH (panel, panels)
+        in_chunks |= panel->fill->depth == 1 && takes_long_steps(b->arena, panel->fill);
+    if (!in_chunks) {
+        begin_if(b, constant(b, SCALAR_BOOL, 1, true), 0);
+        return k->block;
+    }
+    value first = begin_for(b, evaluate(b, k->block.lower), evaluate(b, k->block.upper), integer(b, FILL_STEPS));
+    const struct poly *lower = poly_of(b, first, "filled");
+    return (struct range){lower, poly_min(poly_offset(lower, FILL_STEPS), k->block.upper)};
+}
+
 static void fill_lane_panels(const struct blocking *k, struct sweep sweep)
 {
     struct builder *b = k->b;
-    bool by_rows = false;
-    FOR_EACH (panel, k->tile->lane_panels)
-        by_rows |= panel->fill->depth == 1 && walks_down_columns(b->arena, k->tile, panel->fill);
-    begin_if(b,
-             k->in_place->is_constant ? constant(b, SCALAR_BOOL, 1, true)
-                                      : unary(b, OP_NOT, k->in_place),
-             1);
-    struct filling filling = {k, k->block};
-    if (by_rows) {
-        value first = begin_for(b, evaluate(b, k->block.lower), evaluate(b, k->block.upper),
-                                integer(b, FILL_STEPS));
-        filling.steps.lower = poly_of(b, first, "filled");
-        filling.steps.upper =
-            poly_min(poly_offset(filling.steps.lower, FILL_STEPS), k->block.upper);
-    }
+    begin_if(b, k->in_place->is_constant ? constant(b, SCALAR_BOOL, 1, true) : unary(b, OP_NOT, k->in_place), 1);
+    struct filling filling = {k, begin_filling(k, k->tile->lane_panels)};
     sweep.first_row = sweep.live_rows = NULL;
     sweep.in_one_size = true;
     sweep.lower_frame = fill_frame;
     sweep.context = &filling;
     sweep_lanes(&sweep);
-    if (by_rows)
-        end_block(b);
+    end_block(b);
+    end_block(b);
+}
+
+static void fill_row_panels(const struct blocking *k, struct sweep sweep, const struct odometer *start)
+{
+    struct builder *b = k->b;
+    struct range steps = begin_filling(k, k->tile->row_panels);
+    struct odometer odometer = odometer_new(b, k->tile);
+    odometer_assign(b, &odometer, start);
+    bind_row_panels(k, begin_for(b, integer(b, 0), integer(b, ROW_PANELS_AT_ONCE), integer(b, 1)));
+    odometer_read(b, &odometer, &sweep);
+    struct frame rows = row_frame(&sweep, k->tile->rows);
+    fill_panels(&rows, k->tile->row_panels, &steps);
+    odometer_advance(b, &odometer, &sweep);
+    break_if(b, odometer.done);
+    end_block(b);
     end_block(b);
 }
 
@@ -276,12 +300,16 @@ static void lower_row_block(struct blocking *k, struct sweep sweep, const struct
     value advance =
         ternary(b, OP_SELECT, both(b, k->is_first, k->is_last), integer(b, 0), row_bytes);
     k->carry = copy_of(b, start);
+    value slot = copy_of(b, integer(b, 0));
     begin_loop(b);
-    odometer_read(b, odometer, &sweep);
     if (k->tile->row_panels.count) {
-        struct frame rows = row_frame(&sweep, k->tile->rows);
-        fill_panels(&rows, k->tile->row_panels, &k->block);
+        begin_if(b, binary(b, OP_LE, slot, integer(b, 0)), 0);
+        fill_row_panels(k, sweep, odometer);
+        end_block(b);
+        bind_row_panels(k, slot);
+        assign(b, slot, binary(b, OP_AND, binary(b, OP_ADD, slot, integer(b, 1)), integer(b, ROW_PANELS_AT_ONCE - 1)));
     }
+    odometer_read(b, odometer, &sweep);
     sweep_lanes(&sweep);
     odometer_advance(b, odometer, &sweep);
     assign(b, k->carry, binary(b, OP_ADD, k->carry, advance));
@@ -379,7 +407,6 @@ void lower_tile(struct lowering *lowering, const struct tile *tile)
     if (tile->blocked) {
         split_statements(&blocking);
         size_blocks(&blocking);
-        bind_row_panels(&blocking);
     }
     FOR_EACH (axis, tile->outer)
         bind_symbol(b, axis->counter,

@@ -5,7 +5,7 @@
 #include "passes/analyse/bounds.h"
 #include "passes/plan/plan.h"
 
-enum { MAX_TILE_ROWS = 16, MAX_TILE_VECTORS = 8 };
+enum { MAX_TILE_ROWS = 16, MAX_TILE_VECTORS = 8, ROW_PANELS_AT_ONCE = 8 };
 
 /* How a block of the scratch pool is shared out. */
 enum {

@@ -8,7 +8,9 @@
 #include "passes/plan/cost.h"
 #include "passes/plan/tile.h"
 
-enum { MAX_PANELS = 6, DEPTH_BYTES = 2048, STREAMS = 8 };
+#include <math.h>
+
+enum { MAX_PANELS = 6, DEPTH_BYTES = 2048, STREAMS = 8, FAR_BYTES = 256 };
 
 struct packer {
     const struct fragment *fragment;
@@ -35,13 +37,36 @@ static bool belongs_to(const struct packer *packer, const struct expr *expr, str
            is_stable(packer->tile, expr);
 }
 
+static bool is_long_step(struct arena *arena, const struct statement *statement, const struct access *access)
+{
+    const struct poly *stride = access_stride(arena, access, statement->loop[statement->depth - 1]->counter);
+    return !is_panel(access) && (!stride || fabs(poly_estimate(stride)) > FAR_BYTES);
+}
+
+bool takes_long_steps(struct arena *arena, const struct statement *statement)
+{
+    struct accesses reads = statement_reads(arena, statement);
+    FOR_EACH (read, reads)
+        if (is_long_step(arena, statement, *read))
+            return true;
+    return false;
+}
+
+/* A plain read is broadcast from where it is, unless each step takes it to another page. */
+static bool is_worth_a_row_panel(const struct packer *packer, const struct expr *expr)
+{
+    if (expr->kind != EXPR_READ)
+        return expr->arity;
+    return is_long_step(packer->arena, packer->statement, expr->access);
+}
+
 /* The largest such operands that are evaluated whenever the statement runs. */
 static void find_operands(const struct packer *packer, const struct expr *expr, bool by_lane,
                           struct exprs *found)
 {
     const struct tile *tile = packer->tile;
     if (by_lane ? belongs_to(packer, expr, tile->lane, tile->row)
-                : expr->arity && belongs_to(packer, expr, tile->row, tile->lane)) {
+                : belongs_to(packer, expr, tile->row, tile->lane) && is_worth_a_row_panel(packer, expr)) {
         FOR_EACH (earlier, *found)
             if (expr_equal(*earlier, expr))
                 return;
@@ -292,14 +317,9 @@ bool walks_down_columns(struct arena *arena, const struct tile *tile,
     if (!statement->depth)
         return false;
     struct accesses accesses = statement_accesses(arena, statement);
-    FOR_EACH (access, accesses) {
-        if (is_panel(*access) || !is_contiguous(arena, *access, tile->lane.counter))
-            continue;
-        const struct poly *stride =
-            access_stride(arena, *access, statement->loop[statement->depth - 1]->counter);
-        if (!stride || poly_estimate(stride) > 256)
+    FOR_EACH (access, accesses)
+        if (is_contiguous(arena, *access, tile->lane.counter) && !tensors_hold(tile->registers, (*access)->tensor) && is_long_step(arena, statement, *access))
             return true;
-    }
     return false;
 }
 
@@ -329,8 +349,8 @@ static void choose_block_sizes(struct packer *packer, bool streams)
     FOR_EACH (panel, tile->lane_panels)
         bytes = poly_add(bytes, panel->step_bytes);
     FOR_EACH (panel, tile->row_panels)
-        bytes = poly_add(bytes, panel->step_bytes);
-    int depth = knob(planner, KNOB_DEPTH_BLOCK, streams ? STREAMS : DEPTH_BYTES / tile->lane_bytes,
+        bytes = poly_add(bytes, poly_scale(panel->step_bytes, ROW_PANELS_AT_ONCE));
+    int depth = knob(planner, KNOB_DEPTH_BLOCK, streams ? STREAMS : (tile->row_panels.count ? DEPTH_BYTES / 2 : DEPTH_BYTES) / tile->lane_bytes,
                      1, 4096);
     tile->block_depth = depth;
     tile->steps_per_block = poly_quotient(poly_constant(arena, depth), packer->depth);
