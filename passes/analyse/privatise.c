@@ -118,15 +118,34 @@ static bool separates(struct arena *arena, struct statements users, const struct
     return everywhere & ((1U << MAX_RANK) - 1);
 }
 
+struct statements users_of_tensor(struct arena *arena, struct statements statements,
+                                  const struct tensor *tensor)
+{
+    struct statements users = {0};
+    FOR_EACH (statement, statements)
+        if (statement_touches(*statement, tensor))
+            PUSH(arena, users, *statement);
+    return users;
+}
+
+int scope_of(struct solver *solver, struct statements users, const struct tensor *tensor,
+             struct polys facts)
+{
+    int scope = statements_common_depth(users.at[0], users.at[users.count - 1]);
+    while (scope &&
+           (separates(solver->arena, users, tensor, users.at[0]->loop[scope - 1]->counter) ||
+            !is_contained(solver, users, tensor, scope, facts)))
+        scope--;
+    return scope;
+}
+
+/* Returns the tensor as it now is, if it is contained. */
 static struct tensor *expand(struct solver *solver, struct statements statements,
-                             struct statements users, struct tensor *tensor, struct polys facts)
+                             struct tensor *tensor, struct polys facts, bool may_expand)
 {
     struct arena *arena = solver->arena;
-    int scope = statements_common_depth(users.at[0], users.at[users.count - 1]);
-    while (scope && separates(arena, users, tensor, users.at[0]->loop[scope - 1]->counter))
-        scope--;
-    while (scope && !is_contained(solver, users, tensor, scope, facts))
-        scope--;
+    struct statements users = users_of_tensor(arena, statements, tensor);
+    int scope = may_expand ? scope_of(solver, users, tensor, facts) : 0;
     struct expansion expansion = {.old_scope = tensor->scope_rank};
     for (int d = 0; d < scope; d++)
         if (!separates(arena, users, tensor, users.at[0]->loop[d]->counter))
@@ -145,7 +164,8 @@ static struct tensor *expand(struct solver *solver, struct statements statements
     return expansion.tensor;
 }
 
-struct privatised privatise(struct solver *solver, struct statements statements, struct polys facts)
+struct privatised privatise(struct solver *solver, struct statements statements, struct polys facts,
+                            bool expand_memory)
 {
     struct arena *arena = solver->arena;
     struct privatised result = {0};
@@ -157,11 +177,10 @@ struct privatised privatise(struct solver *solver, struct statements statements,
             PUSH(arena, candidates, tensor);
     }
     FOR_EACH (tensor, candidates) {
-        struct statements users = {0};
-        FOR_EACH (statement, result.statements)
-            if (statement_touches(*statement, *tensor))
-                PUSH(arena, users, *statement);
-        struct tensor *contained = expand(solver, result.statements, users, *tensor, facts);
+        bool has_memory = (*tensor)->storage == STORAGE_TEMPORARY;
+        struct tensor *contained =
+            expand(solver, result.statements, *tensor, facts, expand_memory || !has_memory);
+        result.expanded_memory |= has_memory && contained && contained != *tensor;
         if (contained)
             PUSH(arena, result.contained, contained);
     }

@@ -13,10 +13,21 @@ struct privatised {
     struct statements statements;
     /* The tensors that take no value into the region and leave none, at their new ranks. */
     struct tensors contained;
+    bool expanded_memory; /* one that the program has an array for was expanded */
 };
 
-struct privatised privatise(struct solver *solver, struct statements statements,
-                            struct polys facts);
+/* Without `expand_memory`, only private tensors are expanded. */
+struct privatised privatise(struct solver *solver, struct statements statements, struct polys facts,
+                            bool expand_memory);
+/* Gives a private copy to each visible row that the rounds of a loop use as a workspace. */
+struct statements privatise_workspaces(struct solver *solver, struct statements statements,
+                                       struct polys facts);
+/* The number of the users' outer loops that no value of the tensor outlives a round of, leaving out
+   inner ones whose rounds use different elements anyway. */
+int scope_of(struct solver *solver, struct statements users, const struct tensor *tensor,
+             struct polys facts);
+struct statements users_of_tensor(struct arena *arena, struct statements statements,
+                                  const struct tensor *tensor);
 
 /* The statement with each access to `tensor` replaced by what `replace` makes of it. */
 typedef const struct access *access_replacer(const struct access *access, void *context);

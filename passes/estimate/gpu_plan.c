@@ -431,8 +431,8 @@ const struct gpu_plan *plan_for_gpu(struct arena *arena, const struct region *re
     }
     arena->overflowed = false;
     struct planner analysis = {.arena = arena, .region = region, .solver = solver_new(arena)};
-    struct gpu_planner planner = {arena, plan, offload,
-                                  privatise(analysis.solver, region->statements, region->known)};
+    struct gpu_planner planner = {
+        arena, plan, offload, privatise(analysis.solver, region->statements, region->known, true)};
     struct fragment outside = {.planner = &analysis, .context = region->known};
     FOR_EACH (tensor, planner.source.contained)
         PUSH(arena, outside.locals,

@@ -32,6 +32,20 @@ static struct fragment whole_region(struct planner *planner, struct privatised p
     return whole;
 }
 
+/* Expanding an array over a loop frees that loop's rounds, but rules out plans that need the array
+   whole, so both are tried. */
+static const struct node *with_arrays_expanded(struct planner *planner,
+                                               struct statements statements)
+{
+    struct statements lent =
+        privatise_workspaces(planner->solver, statements, planner->region->known);
+    struct privatised privatised = privatise(planner->solver, lent, planner->region->known, true);
+    if (!privatised.expanded_memory && lent.count == statements.count)
+        return NULL;
+    struct fragment whole = whole_region(planner, privatised);
+    return plan_fragment(&whole);
+}
+
 /* The sizes decide which order of a chain of products is less work, so the kernel has both. */
 static const struct node *with_chains(struct planner *planner, struct privatised privatised,
                                       const struct node *as_written, struct strings *changes,
@@ -43,7 +57,7 @@ static const struct node *with_chains(struct planner *planner, struct privatised
                                   : (struct rechaining){0};
     if (!other.statements.count)
         return as_written;
-    privatised = privatise(planner->solver, other.statements, planner->region->known);
+    privatised = privatise(planner->solver, other.statements, planner->region->known, false);
     struct fragment whole = whole_region(planner, privatised);
     whole.is_whole = false;
     const struct node *reordered = plan_fragment(&whole);
@@ -174,10 +188,9 @@ const struct plan *plan_region(struct arena *arena, const struct region *region,
     describe_region(arena, region, &plan->summary);
 
     struct strings changes = {0};
-    struct privatised privatised =
-        privatise(planner.solver,
-                  simplify_statements(arena, region->statements, &region->permissions, &changes),
-                  region->known);
+    struct statements statements =
+        simplify_statements(arena, region->statements, &region->permissions, &changes);
+    struct privatised privatised = privatise(planner.solver, statements, region->known, false);
     struct fragment whole = whole_region(&planner, privatised);
     struct node source = price_as_written(&whole);
     plan->summary.as_written = source.cost;
@@ -185,6 +198,7 @@ const struct plan *plan_region(struct arena *arena, const struct region *region,
 
     const struct node *root = is_trivial(region) && !request->force ? NULL : plan_fragment(&whole);
     if (root) {
+        root = cheaper(&whole, root, with_arrays_expanded(&planner, statements));
         root = with_chains(&planner, privatised, root, &changes, CHAIN_LINKS);
         plan->tied = find_ties(arena, region, root);
     }
