@@ -92,6 +92,7 @@ struct ssa_function {
 struct ssa_value *ssa_value_new(struct arena *arena, struct ssa_function *function,
                                 enum ssa_kind kind, enum scalar type);
 void ssa_add_operand(struct arena *arena, struct ssa_value *user, struct ssa_value *operand);
+bool ssa_is_op(const struct ssa_value *value, enum op op);
 /* Whether `inner` is `outer`, or lies in it. */
 bool ssa_loop_holds(const struct ssa_loop *outer, const struct ssa_loop *inner);
 /* The value as the user might have written it. */

@@ -1,0 +1,164 @@
+/* Memory references, as address arithmetic with a load or a store. */
+#include "plugin/reader.h"
+
+static ssa_value *read_offset(reader *r, tree offset)
+{
+    return offset ? append_convert(r, SCALAR_I64, read_operand(r, offset)) : nullptr;
+}
+
+static ssa_value *displace(reader *r, ssa_value *address, ssa_value *offset)
+{
+    if (offset && offset->kind == SSA_CONSTANT && !offset->constant.integer)
+        return address;
+    ssa_value *sum = append_op(r, OP_ADD, SCALAR_I64, address, offset);
+    if (sum)
+        sum->is_pointer = true;
+    return sum;
+}
+
+static ssa_value *displace_by(reader *r, ssa_value *address, int64_t bytes)
+{
+    return displace(r, address, make_integer(r, SCALAR_I64, bytes));
+}
+
+static ssa_value *read_member_address(reader *r, tree reference)
+{
+    tree field = TREE_OPERAND(reference, 1);
+    if (DECL_BIT_FIELD(field))
+        return nullptr;
+    ssa_value *whole = read_address(r, TREE_OPERAND(reference, 0));
+    tree offset = component_ref_field_offset(reference);
+    int64_t more = tree_to_shwi(DECL_FIELD_BIT_OFFSET(field)) / BITS_PER_UNIT;
+    if (offset && tree_fits_shwi_p(offset))
+        return displace_by(r, whole, tree_to_shwi(offset) + more);
+    return displace_by(r, displace(r, whole, read_offset(r, offset)), more);
+}
+
+static ssa_value *read_element_address(reader *r, tree reference)
+{
+    ssa_value *array = read_address(r, TREE_OPERAND(reference, 0));
+    ssa_value *index = read_offset(r, TREE_OPERAND(reference, 1));
+    ssa_value *size = read_offset(r, array_ref_element_size(reference));
+    tree first = array_ref_low_bound(reference);
+    if (!integer_zerop(first))
+        index = append_op(r, OP_SUB, SCALAR_I64, index, read_offset(r, first));
+    if (index && size && index->kind == SSA_CONSTANT && size->kind == SSA_CONSTANT)
+        return displace_by(r, array,
+                           (int64_t)((uint64_t)index->constant.integer * size->constant.integer));
+    return displace(r, array, append_op(r, OP_MUL, SCALAR_I64, index, size));
+}
+
+ssa_value *read_address(reader *r, tree reference)
+{
+    if (!ADDR_SPACE_GENERIC_P(TYPE_ADDR_SPACE(TREE_TYPE(reference))))
+        return nullptr;
+    switch (TREE_CODE(reference)) {
+    case MEM_REF:
+        return displace_by(r, read_operand(r, TREE_OPERAND(reference, 0)),
+                           wi::to_wide(TREE_OPERAND(reference, 1)).to_shwi());
+    case COMPONENT_REF: return read_member_address(r, reference);
+    case ARRAY_REF: return read_element_address(r, reference);
+    case REALPART_EXPR:
+    case VIEW_CONVERT_EXPR: return read_address(r, TREE_OPERAND(reference, 0));
+    case IMAGPART_EXPR:
+        return displace_by(r, read_address(r, TREE_OPERAND(reference, 0)),
+                           int_size_in_bytes(TREE_TYPE(reference)));
+    default: return read_object(r, reference);
+    }
+}
+
+/* Base classes and the insides of std::vector would only clutter a name. */
+static const char *member_name(tree field)
+{
+    const char *name = DECL_NAME(field) ? IDENTIFIER_POINTER(DECL_NAME(field)) : "";
+    if (!strcmp(name, "_M_finish"))
+        return "end()";
+    return strncmp(name, "_M_", 3) ? name : "";
+}
+
+static const char *field_path(reader *r, tree reference)
+{
+    if (!handled_component_p(reference))
+        return nullptr;
+    const char *outer = field_path(r, TREE_OPERAND(reference, 0));
+    if (TREE_CODE(reference) == ARRAY_REF && outer && tree_fits_shwi_p(TREE_OPERAND(reference, 1)))
+        return arena_format(r->arena, "%s[%ld]", outer, tree_to_shwi(TREE_OPERAND(reference, 1)));
+    if (TREE_CODE(reference) != COMPONENT_REF)
+        return outer;
+    const char *name = member_name(TREE_OPERAND(reference, 1));
+    if (!*name)
+        return outer;
+    return outer ? arena_format(r->arena, "%s.%s", outer, name) : name;
+}
+
+/* An access has a class only where it is made through its own type, or a struct around it. */
+static alias_class read_alias_class(tree reference)
+{
+    tree type = TREE_TYPE(reference);
+    if (!flag_strict_aliasing || !get_alias_set(reference) ||
+        get_alias_set(reference) != get_alias_set(type))
+        return ALIAS_ANY;
+    if (POINTER_TYPE_P(type))
+        return ALIAS_POINTER;
+    return FLOAT_TYPE_P(type) ? ALIAS_REAL : ALIAS_INTEGER;
+}
+
+static bool ends_with(const char *text, const char *end)
+{
+    return text && strlen(text) >= strlen(end) && !strcmp(text + strlen(text) - strlen(end), end);
+}
+
+/* How each part of a reference lies in memory. */
+struct cell {
+    ssa_value *address;
+    enum scalar type, stored_type; /* they differ for a Fortran logical, which is wide */
+    bool is_complex;
+};
+
+static bool read_cell(reader *r, tree reference, cell *cell)
+{
+    cell->is_complex = TREE_CODE(TREE_TYPE(reference)) == COMPLEX_TYPE;
+    tree type = cell->is_complex ? TREE_TYPE(TREE_TYPE(reference)) : TREE_TYPE(reference);
+    if (!read_type(type, &cell->type) || reverse_storage_order_for_component_p(reference) ||
+        (TREE_CODE(reference) == MEM_REF && REF_REVERSE_STORAGE_ORDER(reference)))
+        return false;
+    int bytes = (int)int_size_in_bytes(type);
+    cell->stored_type = bytes == scalar_bytes(cell->type) ? cell->type : scalar_integer(bytes, true);
+    cell->address = read_address(r, reference);
+    return cell->address && bytes <= 8;
+}
+
+static ssa_value *access(reader *r, tree reference, const cell &cell, int part, ssa_value *stored)
+{
+    ssa_value *address = displace_by(r, cell.address, (int64_t)part * scalar_bytes(cell.type));
+    ssa_value *value = append(r, stored ? SSA_STORE : SSA_LOAD, cell.stored_type, address, stored);
+    value->field = field_path(r, reference);
+    value->alias = read_alias_class(reference);
+    value->is_pointer = POINTER_TYPE_P(TREE_TYPE(reference));
+    return value;
+}
+
+parts read_load(reader *r, tree reference)
+{
+    cell cell;
+    if (!read_cell(r, reference, &cell))
+        return {};
+    ssa_value *real = access(r, reference, cell, 0, nullptr);
+    real->cannot_fault = !tree_could_trap_p(reference);
+    if (r->reading->function->is_fortran && ends_with(real->field, "dim[0].stride"))
+        real->expected = 1;
+    return {append_convert(r, cell.type, real),
+            cell.is_complex ? access(r, reference, cell, 1, nullptr) : nullptr};
+}
+
+bool read_store(reader *r, tree reference, tree value)
+{
+    cell cell;
+    parts stored = read_parts(r, value);
+    if (!stored.real || !read_cell(r, reference, &cell))
+        return false;
+    access(r, reference, cell, 0, append_convert(r, cell.stored_type, stored.real));
+    if (cell.is_complex)
+        access(r, reference, cell, 1, stored.imaginary);
+    return true;
+}
