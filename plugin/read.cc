@@ -92,9 +92,13 @@ static void read_opaque(reader *r, gimple *statement)
 static bool read_branch(reader *r, gcond *branch)
 {
     r->block->place = read_place(r->location);
-    r->block->condition = read_comparison(r, gimple_cond_code(branch), gimple_cond_lhs(branch),
-                                          gimple_cond_rhs(branch));
-    return r->block->condition;
+    ssa_value *test = read_comparison(r, gimple_cond_code(branch), gimple_cond_lhs(branch),
+                                      gimple_cond_rhs(branch));
+    /* A branch is nobody's user, so a test made elsewhere is copied here. */
+    if (test && test->id < r->first_of_statement)
+        test = append(r, SSA_COPY, SCALAR_BOOL, test);
+    r->block->condition = test;
+    return test;
 }
 
 static bool read_statement(reader *r, gimple *statement)

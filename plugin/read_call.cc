@@ -163,7 +163,8 @@ static ssa_value *read_block_operation(reader *r, gcall *call, ssa_kind kind)
     ssa_value *size = argument(r, call, 2);
     if (!to || !from || !size)
         return nullptr;
-    append(r, kind, SCALAR_U8, to, from, size);
+    append(r, kind, SCALAR_U8, to, from, size)->may_overlap =
+        gimple_call_builtin_p(call, BUILT_IN_MEMMOVE);
     return to;
 }
 

@@ -17,7 +17,7 @@ enum ssa_kind {
     SSA_LOAD,     /* address */
     SSA_STORE,    /* address, value */
     SSA_FILL,     /* address, byte, size: memset */
-    SSA_MOVE,     /* to, from, size: memcpy, or a memmove */
+    SSA_MOVE,     /* to, from, size: memcpy */
     SSA_ALLOCATE, /* size: fresh memory, from the heap or the stack */
     SSA_FREE,     /* address */
     SSA_DEATH,    /* address of a variable, whose contents end here */
@@ -54,6 +54,7 @@ struct ssa_value {
     bool cannot_fault; /* a load that is safe anywhere */
     bool is_local;     /* an object or allocation in this function's frame */
     bool is_zeroed;    /* an allocation */
+    bool may_overlap;  /* a move that is a memmove */
     bool is_simd_lane; /* a copy of 0 or 1 that stands for an OpenMP lane or count of lanes */
 };
 

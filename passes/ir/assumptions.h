@@ -1,0 +1,44 @@
+/* What a region takes for granted, in the order in which the guard may test it. */
+#ifndef TENSOROPT_ASSUMPTIONS_H
+#define TENSOROPT_ASSUMPTIONS_H
+
+#include "passes/ir/region.h"
+
+enum { MAX_TABLES = 3 };
+
+/* The bytes low <= address < high.  Where they are reached through tables of pointers or
+   indices, there is one such row for each value of the loops' counters. */
+struct span {
+    const char *name;
+    const struct poly *low, *high;
+    int depth;
+    struct loop loop[MAX_TABLES]; /* each has one invariant bound on either side */
+};
+
+enum assumption_kind {
+    ASSUME_NONNEGATIVE, /* `poly` */
+    ASSUME_BOUNDED,     /* `poly` does not overflow */
+    ASSUME_TRUE,        /* `expr` */
+    ASSUME_READABLE,    /* from here on `poly`, which loads or divides, may be evaluated */
+    ASSUME_APART,       /* the two spans share no byte; or, if they are one, its rows share none */
+};
+
+struct assumption {
+    enum assumption_kind kind;
+    const struct poly *poly;
+    const struct expr *expr;
+    const struct expr *when; /* if not null, it is needed only where this holds */
+    const struct span *span[2];
+    const char *purpose; /* "the loop over 'i' runs", or null */
+};
+
+struct assumptions {
+    struct assumption *at;
+    int count, capacity;
+    bool is_deep; /* the work dwarfs a comparison of every row with every other */
+};
+
+/* One sentence for each test that a user might see fail. */
+struct strings assumptions_text(struct arena *arena, const struct assumptions *assumptions);
+
+#endif

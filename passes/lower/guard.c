@@ -1,0 +1,302 @@
+/* The guard.  Each test is a number that must not be negative, and they are ORed together, so the
+   guard branches only before it loads or divides, and at its end.
+
+   Nothing overflows, because each product of sizes is first tested to be small. */
+#include "passes/lower/guard.h"
+
+#include "passes/lower/guard_rows.h"
+#include "passes/raise/algebra.h"
+
+enum {
+    PRODUCT_BITS = 40, /* of any product of sizes */
+    FACTOR_BITS = 22,  /* of the smaller of two factors, if their product is to be that small */
+    TERM_BITS = 54,    /* with its coefficient, so that any sum of terms fits SUM_BITS */
+    SUM_BITS = 62,
+    SATURATED_BITS = 30,
+};
+
+struct limit {
+    const struct poly *poly;
+    int bits;
+};
+
+struct guard {
+    struct builder *b;
+    const struct region *region;
+    value failures; /* negative if a test since the last branch has failed; null if none was made */
+    struct symbols prepared;
+    struct limits LIST(struct limit) limits;
+    struct surveys LIST(struct survey *) surveys;
+    struct polys worthwhile; /* those not yet tested */
+};
+
+static void require(struct guard *g, value nonnegative)
+{
+    if (!nonnegative->is_constant || nonnegative->constant.integer < 0)
+        g->failures = g->failures ? binary(g->b, OP_OR, g->failures, nonnegative) : nonnegative;
+}
+
+static void branch(struct guard *g)
+{
+    if (!g->failures)
+        return;
+    begin_if(g->b, binary(g->b, OP_LT, g->failures, integer(g->b, 0)), -1);
+    emit_return(g->b, false);
+    end_block(g->b);
+    g->failures = NULL;
+}
+
+/* Negative unless the magnitude of a product of symbols is at most 2^bits. */
+static value room_left(struct guard *g, const struct poly *product, int bits)
+{
+    struct builder *b = g->b;
+    value x = evaluate(b, product), limit = integer(b, (int64_t)1 << bits);
+    value above = binary(b, OP_SUB, limit, x);
+    return binary(b, OP_OR, above, binary(b, OP_ADD, limit, x));
+}
+
+static bool is_limited(const struct guard *g, const struct poly *product, int bits)
+{
+    FOR_EACH (limit, g->limits)
+        if (limit->bits <= bits && poly_equal(limit->poly, product))
+            return true;
+    return false;
+}
+
+static void limit_product(struct guard *g, const struct poly *product, int bits)
+{
+    if (is_limited(g, product, bits))
+        return;
+    PUSH(g->b->arena, g->limits, ((struct limit){product, bits}));
+    require(g, bits < 0 ? integer(g->b, -1) : room_left(g, product, bits));
+}
+
+static int bits_of(int64_t number)
+{
+    uint64_t magnitude = number < 0 ? -(uint64_t)number : (uint64_t)number;
+    return magnitude <= 1 ? 0 : 64 - __builtin_clzll(magnitude - 1);
+}
+
+static int symbol_bits(const struct symbol *symbol);
+
+/* Once its terms have been limited. */
+static int poly_bits(const struct poly *poly)
+{
+    int most = 0;
+    FOR_EACH (term, *poly) {
+        int bits = bits_of(term->coefficient);
+        for (int f = 0; f < term->degree; f++)
+            bits += symbol_bits(term->factor[f]);
+        most = bits > most ? bits : most;
+    }
+    return most + bits_of(poly->count);
+}
+
+static int symbol_bits(const struct symbol *symbol)
+{
+    if (!symbol->right)
+        return 8 * scalar_bytes(symbol->type) - scalar_is_signed(symbol->type);
+    int left = poly_bits(symbol->left);
+    int right = symbol->kind == SYMBOL_QUOTIENT ? 0 : poly_bits(symbol->right);
+    return left > right ? left : right;
+}
+
+/* An address that the program follows is far from overflowing. */
+static bool is_address(const struct symbol *symbol)
+{
+    if (symbol->kind != SYMBOL_MIN && symbol->kind != SYMBOL_MAX)
+        return symbol->is_address;
+    FOR_EACH (term, *symbol->left)
+        if (term->degree == 1 && is_address(term->factor[0]))
+            return true;
+    return false;
+}
+
+static void limit_term(struct guard *g, const struct term *term)
+{
+    struct arena *arena = g->b->arena;
+    int room = (term->degree ? TERM_BITS : SUM_BITS) - bits_of(term->coefficient), bits = 0;
+    const struct poly *product = poly_constant(arena, 1);
+    for (int f = 0; f < term->degree; f++) {
+        const struct poly *factor = poly_symbol(arena, term->factor[f]), *before = product;
+        int factor_bits = symbol_bits(term->factor[f]);
+        product = poly_mul(product, factor);
+        if (f && bits > PRODUCT_BITS)
+            limit_product(g, before, bits = PRODUCT_BITS);
+        if (f && factor_bits > PRODUCT_BITS)
+            limit_product(g, factor, factor_bits = PRODUCT_BITS);
+        bits += factor_bits;
+        if (f && bits > SUM_BITS && !is_limited(g, product, SUM_BITS)) {
+            value first = room_left(g, before, FACTOR_BITS);
+            require(g, binary(g->b, OP_AND, first, room_left(g, factor, FACTOR_BITS)));
+        }
+    }
+    if (bits > room)
+        limit_product(g, product, room < PRODUCT_BITS ? room : PRODUCT_BITS);
+}
+
+static void limit_terms(struct guard *g, const struct poly *poly)
+{
+    FOR_EACH (term, *poly)
+        if (!term_varies(term) && !(term->degree == 1 && is_address(term->factor[0])))
+            limit_term(g, term);
+}
+
+static bool can_trap(const struct symbol *symbol)
+{
+    return symbol->kind == SYMBOL_LOADED || symbol->kind == SYMBOL_COMPUTED ||
+           (symbol->kind == SYMBOL_QUOTIENT && !poly_is_constant(symbol->right, NULL));
+}
+
+/* Evaluates them for good: each comes after those that it is derived from. */
+static void prepare_symbols(struct guard *g, struct symbols symbols)
+{
+    FOR_EACH (at, symbols) {
+        struct symbol *symbol = *at;
+        if (symbol_varies(symbol) || symbols_hold(g->prepared, symbol))
+            continue;
+        PUSH(g->b->arena, g->prepared, symbol);
+        if (symbol->right) {
+            limit_terms(g, symbol->left);
+            limit_terms(g, symbol->right);
+        }
+        if (can_trap(symbol))
+            branch(g);
+        evaluate(g->b, poly_symbol(g->b->arena, symbol));
+    }
+}
+
+static void prepare_symbols_of(struct guard *g, const struct poly *poly)
+{
+    struct symbols symbols = {0};
+    poly_collect_symbols(poly, &symbols);
+    prepare_symbols(g, symbols);
+}
+
+static void prepare(struct guard *g, const struct poly *poly)
+{
+    prepare_symbols_of(g, poly);
+    limit_terms(g, poly);
+}
+
+static value evaluate_test(struct guard *g, const struct expr *expr)
+{
+    struct symbols symbols = {0};
+    expr_collect_symbols(expr, &symbols);
+    prepare_symbols(g, symbols);
+    branch(g);
+    return evaluate_invariant(g->b, expr);
+}
+
+static void require_nonnegative(struct guard *g, const struct assumption *assumption)
+{
+    prepare(g, assumption->poly);
+    value x = evaluate(g->b, assumption->poly);
+    if (assumption->when)
+        x = ternary(g->b, OP_SELECT, evaluate_test(g, assumption->when), x, integer(g->b, 0));
+    require(g, x);
+}
+
+static void require_true(struct guard *g, const struct assumption *assumption)
+{
+    struct builder *b = g->b;
+    const struct expr *test = assumption->expr;
+    if (assumption->when)
+        test = expr_op(b->arena, OP_SELECT, SCALAR_BOOL, assumption->when, test,
+                       expr_integer(b->arena, SCALAR_BOOL, true));
+    require(g, ternary(b, OP_SELECT, evaluate_test(g, test), integer(b, 0), integer(b, -1)));
+}
+
+static const struct survey *survey_of(struct guard *g, const struct span *span)
+{
+    FOR_EACH (survey, g->surveys)
+        if ((*survey)->span == span)
+            return *survey;
+    prepare(g, span->low);
+    prepare(g, span->high);
+    for (int d = 0; d < span->depth; d++)
+        prepare(g, span->loop[d].upper.at[0]);
+    if (span->depth)
+        branch(g);
+    struct survey survey = survey_rows(g->b, span);
+    PUSH(g->b->arena, g->surveys, CLONE(g->b->arena, struct survey, &survey));
+    return g->surveys.at[g->surveys.count - 1];
+}
+
+static void require_apart(struct guard *g, const struct span *const *span)
+{
+    struct builder *b = g->b;
+    const struct survey *x = survey_of(g, span[0]), *y = survey_of(g, span[1]);
+    if (span[0]->depth || span[1]->depth) {
+        branch(g);
+        guard_rows_apart(b, x, y, g->region->assumptions->is_deep);
+        return;
+    }
+    value gap_above = binary(b, OP_SUB, y->low, x->high);
+    require(g, binary(b, OP_AND, gap_above, binary(b, OP_SUB, x->low, y->high)));
+}
+
+static value saturate(struct builder *b, value x)
+{
+    value limit = integer(b, (int64_t)1 << SATURATED_BITS);
+    return binary(b, OP_MAX, binary(b, OP_MIN, x, limit), binary(b, OP_SUB, integer(b, 0), limit));
+}
+
+static value evaluate_saturating(struct builder *b, const struct poly *poly)
+{
+    value sum = integer(b, 0);
+    FOR_EACH (term, *poly) {
+        value product = integer(b, term->coefficient);
+        for (int f = 0; f < term->degree; f++) {
+            value factor = evaluate(b, poly_symbol(b->arena, term->factor[f]));
+            if (symbol_bits(term->factor[f]) > 32)
+                factor = saturate(b, factor);
+            product = binary(b, OP_MUL, saturate(b, product), factor);
+        }
+        sum = binary(b, OP_ADD, sum, term->degree && poly->count > 2 ? saturate(b, product) : product);
+    }
+    return sum;
+}
+
+static void require_worthwhile(struct guard *g, bool is_last_chance)
+{
+    struct polys left = {0};
+    FOR_EACH (poly, g->worthwhile) {
+        struct symbols symbols = {0};
+        poly_collect_symbols(*poly, &symbols);
+        bool is_ready = true;
+        FOR_EACH (symbol, symbols)
+            is_ready &= is_last_chance || !can_trap(*symbol) || symbols_hold(g->prepared, *symbol);
+        if (!is_ready) {
+            PUSH(g->b->arena, left, *poly);
+            continue;
+        }
+        prepare_symbols(g, symbols);
+        require(g, evaluate_saturating(g->b, *poly));
+    }
+    if (left.count < g->worthwhile.count)
+        branch(g);
+    g->worthwhile = left;
+}
+
+void lower_guard(struct builder *b, const struct region *region, struct polys worthwhile)
+{
+    struct guard g = {.b = b, .region = region, .worthwhile = worthwhile};
+    require_worthwhile(&g, false);
+    for (int a = 0; region->assumptions && a < region->assumptions->count; a++) {
+        const struct assumption *assumption = &region->assumptions->at[a];
+        switch (assumption->kind) {
+        case ASSUME_NONNEGATIVE: require_nonnegative(&g, assumption); break;
+        case ASSUME_TRUE: require_true(&g, assumption); break;
+        case ASSUME_BOUNDED: prepare(&g, assumption->poly); break;
+        case ASSUME_APART: require_apart(&g, assumption->span); break;
+        case ASSUME_READABLE:
+            prepare_symbols_of(&g, assumption->poly);
+            require_worthwhile(&g, false);
+            break;
+        }
+    }
+    require_worthwhile(&g, true);
+    prepare_symbols(&g, region->parameters);
+    branch(&g);
+}

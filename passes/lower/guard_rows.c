@@ -1,0 +1,98 @@
+#include "passes/lower/guard_rows.h"
+
+enum { FEW_PAIRS = 4096 };
+
+struct row {
+    value low, high;
+};
+
+static struct row row_at(struct builder *b, const struct span *span, value index)
+{
+    const struct poly *low = span->low, *high = span->high;
+    for (int d = span->depth - 1; d >= 0; d--) {
+        const struct loop *loop = &span->loop[d];
+        value count = evaluate(b, loop->upper.at[0]);
+        const struct poly *entry = poly_of(b, d ? binary(b, OP_REM, index, count) : index, "row");
+        low = poly_substitute(low, loop->counter, entry);
+        high = poly_substitute(high, loop->counter, entry);
+        if (d)
+            index = binary(b, OP_DIV, index, count);
+    }
+    value start = evaluate(b, low);
+    return (struct row){start, evaluate(b, high)};
+}
+
+static value both(struct builder *b, value x, value y)
+{
+    return binary(b, OP_AND, x, y);
+}
+
+struct survey survey_rows(struct builder *b, const struct span *span)
+{
+    value yes = constant(b, SCALAR_BOOL, 1, true), one = integer(b, 1);
+    struct row first = row_at(b, span, integer(b, 0));
+    struct survey survey = {span, one, first.low, first.high, yes, yes};
+    if (!span->depth)
+        return survey;
+    for (int d = 0; d < span->depth; d++)
+        survey.count = binary(b, OP_MUL, survey.count, evaluate(b, span->loop[d].upper.at[0]));
+    value *carried[] = {&survey.low, &survey.high, &survey.rises, &survey.falls, &first.low, &first.high};
+    for (int c = 0; c < COUNT_OF(carried); c++)
+        *carried[c] = copy_of(b, *carried[c]);
+    struct row row = row_at(b, span, begin_for(b, one, survey.count, one));
+    assign(b, survey.low, binary(b, OP_MIN, survey.low, row.low));
+    assign(b, survey.high, binary(b, OP_MAX, survey.high, row.high));
+    assign(b, survey.rises, both(b, survey.rises, binary(b, OP_GE, row.low, first.high)));
+    assign(b, survey.falls, both(b, survey.falls, binary(b, OP_LE, row.high, first.low)));
+    assign(b, first.low, row.low);
+    assign(b, first.high, row.high);
+    end_block(b);
+    return survey;
+}
+
+static value overlap(struct builder *b, struct row x, struct row y)
+{
+    value starts_before = binary(b, OP_LT, x.low, y.high);
+    return both(b, starts_before, binary(b, OP_LT, y.low, x.high));
+}
+
+static void fail_if(struct builder *b, value condition)
+{
+    begin_if(b, condition, -1);
+    emit_return(b, false);
+    end_block(b);
+}
+
+/* Two rising tables are merged, in linear time.  Otherwise each row meets every other. */
+static void compare_rows(struct builder *b, const struct survey *x, const struct survey *y,
+                         value are_sorted)
+{
+    value one = integer(b, 1), next = copy_of(b, integer(b, 0));
+    value index = begin_for(b, integer(b, 0), x->count, one);
+    struct row own = row_at(b, x->span, index);
+    assign(b, next, x == y ? binary(b, OP_ADD, index, one)
+                           : ternary(b, OP_SELECT, are_sorted, next, integer(b, 0)));
+    begin_loop(b);
+    break_if(b, binary(b, OP_GE, next, y->count));
+    struct row other = row_at(b, y->span, next);
+    fail_if(b, overlap(b, own, other));
+    break_if(b, both(b, are_sorted, binary(b, OP_GE, other.low, own.high)));
+    assign(b, next, binary(b, OP_ADD, next, one));
+    end_block(b);
+    end_block(b);
+}
+
+void guard_rows_apart(struct builder *b, const struct survey *x, const struct survey *y,
+                      bool is_deep)
+{
+    value may_meet = x == y ? unary(b, OP_NOT, binary(b, OP_OR, x->rises, x->falls))
+                            : overlap(b, (struct row){x->low, x->high}, (struct row){y->low, y->high});
+    begin_if(b, may_meet, -1);
+    value are_sorted = both(b, x->rises, y->rises);
+    if (!is_deep && x->span->depth && y->span->depth) {
+        value many = binary(b, OP_GT, binary(b, OP_MUL, x->count, y->count), integer(b, FEW_PAIRS));
+        fail_if(b, both(b, many, unary(b, OP_NOT, are_sorted)));
+    }
+    compare_rows(b, x, y, are_sorted);
+    end_block(b);
+}

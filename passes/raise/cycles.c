@@ -1,0 +1,167 @@
+/* Variables that go round: the indices of a collapsed loop, and pointers that swap. */
+#include "passes/raise/raising.h"
+
+static const struct outline *outline_of(struct raising *r, const struct ssa_value *phi)
+{
+    return &r->flow->outline[phi->block->loop->id];
+}
+
+static const struct ssa_value *uncopied(const struct ssa_value *value)
+{
+    while (value->kind == SSA_COPY)
+        value = value->operands.at[0];
+    return value;
+}
+
+static const struct ssa_value *next_of(struct raising *r, const struct ssa_value *phi)
+{
+    return uncopied(phi_operand(phi, outline_of(r, phi)->latch));
+}
+
+static const struct poly *first_of(struct raising *r, const struct ssa_value *phi)
+{
+    return exact_index(r, phi_operand(phi, outline_of(r, phi)->entry), phi,
+                       context_of(r, phi)->parent);
+}
+
+static bool is_increment(const struct ssa_value *value, const struct ssa_value *phi)
+{
+    return ssa_is_op(value, OP_ADD) && uncopied(value->operands.at[0]) == phi &&
+           value->operands.at[1]->kind == SSA_CONSTANT &&
+           value->operands.at[1]->constant.integer == 1;
+}
+
+/* One wheel of an odometer: `if (turns) { if (++phi >= limit) phi = reset; }`. */
+struct wheel {
+    struct context *turns, *wraps;
+    const struct ssa_value *limit, *reset; /* null for the last wheel, which never wraps */
+};
+
+struct outcomes {
+    struct contexts stays, rises, resets;
+    const struct ssa_value *reset;
+};
+
+static bool sort_outcomes(struct raising *r, const struct ssa_value *phi,
+                          const struct ssa_value *value, struct context *from,
+                          struct outcomes *outcomes)
+{
+    value = uncopied(value);
+    spend(r, 1);
+    if (value->kind == SSA_PHI && !is_loop_phi(value) && value->block->loop == phi->block->loop) {
+        if (!context_holds(context_of(r, value), from) || context_of(r, value) != from)
+            return false;
+        for (int p = 0; p < value->operands.count; p++)
+            if (!sort_outcomes(r, phi, value->operands.at[p],
+                               edge_context(r, value->block->predecessors.at[p], value->block),
+                               outcomes))
+                return false;
+    } else if (value == phi)
+        PUSH(r->arena, outcomes->stays, from);
+    else if (is_increment(value, phi))
+        PUSH(r->arena, outcomes->rises, from);
+    else {
+        const struct ssa_value *old = outcomes->reset;
+        bool is_same = !old || old == value ||
+                       (old->kind == SSA_CONSTANT && value->kind == SSA_CONSTANT &&
+                        old->constant.integer == value->constant.integer);
+        outcomes->reset = value;
+        PUSH(r->arena, outcomes->resets, from);
+        return is_same && nature_of(r, value) == NATURE_FIXED;
+    }
+    return true;
+}
+
+static struct context *only(struct raising *r, struct contexts contexts)
+{
+    contexts = contexts_merge(r, contexts);
+    return contexts.count == 1 ? contexts.at[0] : NULL;
+}
+
+static bool find_wheel(struct raising *r, const struct ssa_value *phi, struct wheel *wheel)
+{
+    struct outcomes outcomes = {0};
+    if (phi->is_pointer || scalar_is_float(phi->type) || next_of(r, phi)->kind != SSA_PHI ||
+        !sort_outcomes(r, phi, next_of(r, phi), context_of(r, phi), &outcomes))
+        return false;
+    struct context *rises = only(r, outcomes.rises), *wraps = only(r, outcomes.resets);
+    *wheel = (struct wheel){.turns = rises};
+    if (!rises || !outcomes.reset)
+        return rises;
+    if (!wraps || wraps->parent != rises->parent || !contexts_exclude(wraps, rises))
+        return false;
+    struct test test = plain_test((struct test){wraps->block->condition, wraps->taken});
+    enum op op = test_op(test);
+    if (op != OP_GE && op != OP_LE && op != OP_EQ)
+        return false;
+    int counter = op == OP_LE || (op == OP_EQ && !is_increment(test.value->operands.at[0], phi));
+    *wheel = (struct wheel){wraps->parent, wraps, test.value->operands.at[!counter], outcomes.reset};
+    return is_increment(uncopied(test.value->operands.at[counter]), phi) &&
+           nature_of(r, wheel->limit) == NATURE_FIXED;
+}
+
+/* The wheel's place, counted from `reset` as if it never wrapped; and how many places it has. */
+struct travel {
+    const struct poly *distance, *places, *reset;
+};
+
+static const struct poly *turns_of(struct raising *r, const struct ssa_value *phi,
+                                   const struct wheel *wheel, const struct poly *rounds);
+
+static struct travel travel_of(struct raising *r, const struct ssa_value *phi,
+                               const struct wheel *wheel, const struct poly *turns)
+{
+    struct context *outside = context_of(r, phi)->parent;
+    const struct poly *reset = exact_index(r, wheel->reset, phi, outside);
+    const struct poly *places = poly_sub(exact_index(r, wheel->limit, phi, outside), reset);
+    const struct poly *start = poly_sub(first_of(r, phi), reset);
+    const struct poly *tests[] = {start, poly_offset(poly_sub(places, start), -1)};
+    add_premise(r, (struct premise){.kind = PREMISE_DIVISOR, .value = phi, .poly = places});
+    for (int t = 0; t < COUNT_OF(tests); t++)
+        add_premise(r, (struct premise){.kind = PREMISE_NONNEGATIVE,
+                                        .value = phi,
+                                        .context = outside,
+                                        .poly = tests[t]});
+    return (struct travel){poly_add(start, turns), places, reset};
+}
+
+/* A wheel turns in each round, or each time that the one before it wraps. */
+static const struct poly *turns_of(struct raising *r, const struct ssa_value *phi,
+                                   const struct wheel *wheel, const struct poly *rounds)
+{
+    if (wheel->turns == context_of(r, phi))
+        return rounds;
+    FOR_EACH (other, phi->block->values) {
+        struct wheel before;
+        if ((*other)->kind != SSA_PHI || !find_wheel(r, *other, &before) ||
+            before.wraps != wheel->turns)
+            continue;
+        const struct poly *turns = turns_of(r, *other, &before, rounds);
+        if (!turns)
+            return NULL;
+        struct travel travel = travel_of(r, *other, &before, turns);
+        return poly_quotient(travel.distance, travel.places);
+    }
+    return NULL;
+}
+
+static struct index wheel_index(struct raising *r, const struct ssa_value *phi,
+                                const struct poly *rounds)
+{
+    struct wheel wheel;
+    const struct poly *turns = find_wheel(r, phi, &wheel) ? turns_of(r, phi, &wheel, rounds) : NULL;
+    if (!turns)
+        return (struct index){0};
+    if (!wheel.wraps)
+        return (struct index){poly_add(first_of(r, phi), turns), false};
+    struct travel travel = travel_of(r, phi, &wheel, turns);
+    const struct poly *wraps = poly_quotient(travel.distance, travel.places);
+    const struct poly *place = poly_sub(travel.distance, poly_mul(wraps, travel.places));
+    return (struct index){poly_add(travel.reset, place), true};
+}
+
+struct index cycling_index(struct raising *r, const struct ssa_value *phi,
+                           const struct poly *rounds)
+{
+    return wheel_index(r, phi, rounds);
+}

@@ -1,0 +1,51 @@
+/* The touches of a region, grouped by the tensor that they belong to. */
+#ifndef TENSOROPT_RAISE_GROUPS_H
+#define TENSOROPT_RAISE_GROUPS_H
+
+#include "passes/raise/raising.h"
+
+/* One step to an element: origin + scale * key + offset, where the key is what the step before
+   leads to.  A plain array has one step, and an array of row pointers two. */
+struct hop {
+    const struct poly *origin, *scale, *offset;
+    const struct symbol *key; /* null in the first */
+};
+
+struct member {
+    struct touch *touch;
+    int hop_count;
+    struct hop hop[MAX_TABLES + 1];
+    struct range range; /* of the last offset, once known */
+    struct polys subscripts;
+};
+
+struct group {
+    struct members LIST(struct member *) members;
+    struct symbol *base; /* of the first hop */
+    bool is_written, is_cell;
+    const char *name;
+};
+
+struct groups LIST(struct group *);
+
+/* tensors.c */
+struct range member_range(struct raising *r, struct member *member);
+/* Whether no byte of one is a byte of the other, whatever the sizes; both have the same hops. */
+bool members_never_meet(struct raising *r, struct member *a, struct member *b);
+bool same_hops(const struct member *a, const struct member *b);
+/* The greatest constant that divides all the steps between the entries of a table. */
+int64_t table_stride(const struct group *group, int hop);
+
+/* shapes.c: gives each member subscripts, unless it changes variables and returns false. */
+bool shape_group(struct raising *r, struct group *group);
+void assume_shape(struct raising *r, const struct group *group);
+
+/* sizes.c: false if there is nothing to do. */
+bool equate_symbols(struct raising *r, struct symbol *a, struct symbol *b, const char *tensor);
+bool equate_bounds(struct raising *r, const struct group *group);
+
+/* apart.c */
+void find_written_cells(struct raising *r, struct groups groups);
+void assume_apart(struct raising *r, struct groups groups);
+
+#endif
