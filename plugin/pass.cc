@@ -11,6 +11,8 @@ static unsigned optimize_loops(function *fun)
     if (loops_state_satisfies_p(LOOPS_NEED_FIXUP))
         fix_loop_structure(NULL);
     if (struct reading *reading = read_function(&arena, fun)) {
+        if (dump_file)
+            fprintf(dump_file, "%s\n", raising_text(&arena, reading->function));
         struct function_request request = describe_function(&arena, fun);
         request.function = reading->function;
         request.name = reading->function->name;

@@ -4,6 +4,7 @@
 
 extern "C" {
 #include "passes/ir/function.h"
+#include "passes/raise/text.h"
 }
 
 /* The tables live in the arena, where the garbage collector does not look. */

@@ -5,23 +5,23 @@ static bool find_op(tree_code code, enum op *op)
 {
     static const struct {
         tree_code code;
-        enum op op;
+        enum op op = OP_ADD;
     } table[] = {
-        {PLUS_EXPR, OP_ADD},    {POINTER_PLUS_EXPR, OP_ADD},
-        {MINUS_EXPR, OP_SUB},   {POINTER_DIFF_EXPR, OP_SUB},
-        {MULT_EXPR, OP_MUL},    {RDIV_EXPR, OP_DIV},
+        {PLUS_EXPR, OP_ADD},      {POINTER_PLUS_EXPR, OP_ADD},
+        {MINUS_EXPR, OP_SUB},     {POINTER_DIFF_EXPR, OP_SUB},
+        {MULT_EXPR, OP_MUL},      {RDIV_EXPR, OP_DIV},
         {TRUNC_DIV_EXPR, OP_DIV}, {EXACT_DIV_EXPR, OP_DIV},
         {TRUNC_MOD_EXPR, OP_REM}, {MIN_EXPR, OP_MIN},
-        {MAX_EXPR, OP_MAX},     {BIT_AND_EXPR, OP_AND},
-        {BIT_IOR_EXPR, OP_OR},  {BIT_XOR_EXPR, OP_XOR},
-        {LSHIFT_EXPR, OP_SHL},  {RSHIFT_EXPR, OP_SHR},
-        {NEGATE_EXPR, OP_NEG},  {ABS_EXPR, OP_ABS},
-        {BIT_NOT_EXPR, OP_NOT}, {LT_EXPR, OP_LT},
-        {LE_EXPR, OP_LE},       {GT_EXPR, OP_GT},
-        {GE_EXPR, OP_GE},       {EQ_EXPR, OP_EQ},
-        {NE_EXPR, OP_NE},       {UNORDERED_EXPR, OP_UNORDERED},
-        {UNLT_EXPR, OP_UNLT},   {UNLE_EXPR, OP_UNLE},
-        {UNGT_EXPR, OP_UNGT},   {UNGE_EXPR, OP_UNGE},
+        {MAX_EXPR, OP_MAX},       {BIT_AND_EXPR, OP_AND},
+        {BIT_IOR_EXPR, OP_OR},    {BIT_XOR_EXPR, OP_XOR},
+        {LSHIFT_EXPR, OP_SHL},    {RSHIFT_EXPR, OP_SHR},
+        {NEGATE_EXPR, OP_NEG},    {ABS_EXPR, OP_ABS},
+        {BIT_NOT_EXPR, OP_NOT},   {LT_EXPR, OP_LT},
+        {LE_EXPR, OP_LE},         {GT_EXPR, OP_GT},
+        {GE_EXPR, OP_GE},         {EQ_EXPR, OP_EQ},
+        {NE_EXPR, OP_NE},         {UNORDERED_EXPR, OP_UNORDERED},
+        {UNLT_EXPR, OP_UNLT},     {UNLE_EXPR, OP_UNLE},
+        {UNGT_EXPR, OP_UNGT},     {UNGE_EXPR, OP_UNGE},
     };
     for (const auto &row : table)
         if (row.code == code) {
@@ -34,7 +34,7 @@ static bool find_op(tree_code code, enum op *op)
 ssa_value *read_comparison(reader *r, tree_code code, tree left, tree right)
 {
     parts a = read_parts(r, left), b = read_parts(r, right);
-    enum op op;
+    enum op op = OP_ADD;
     if (!a.real || !b.real)
         return nullptr;
     if (code == ORDERED_EXPR)
@@ -69,7 +69,7 @@ static ssa_value *read_arithmetic(reader *r, gassign *assign, enum scalar type)
 {
     tree_code code = gimple_assign_rhs_code(assign);
     tree result_type = TREE_TYPE(gimple_assign_lhs(assign));
-    enum op op;
+    enum op op = OP_ADD;
     if (!find_op(code, &op))
         return nullptr;
     if (type == SCALAR_BOOL && (op == OP_MIN || op == OP_MAX))
@@ -153,7 +153,7 @@ static parts read_complex(reader *r, gassign *assign, enum scalar type)
     tree_code code = gimple_assign_rhs_code(assign);
     parts a = read_parts(r, gimple_assign_rhs1(assign));
     parts b = gimple_num_ops(assign) > 2 ? read_parts(r, gimple_assign_rhs2(assign)) : parts{};
-    enum op op;
+    enum op op = OP_ADD;
     switch (code) {
     case SSA_NAME:
     case COMPLEX_CST: return a;
@@ -205,7 +205,8 @@ static bool read_aggregate_store(reader *r, tree to, tree from)
     ssa_value *address = read_address(r, to);
     ssa_value *source = clears ? make_integer(r, SCALAR_U8, 0) : read_address(r, from);
     /* A base class's padding may hold other members, and a string may be shorter than its type. */
-    bool is_plain = TREE_CODE(from) != STRING_CST && (DECL_P(to) || TREE_CODE(TREE_TYPE(to)) == ARRAY_TYPE);
+    bool is_plain =
+        TREE_CODE(from) != STRING_CST && (DECL_P(to) || TREE_CODE(TREE_TYPE(to)) == ARRAY_TYPE);
     if (!address || !source || bytes <= 0 || !is_plain)
         return false;
     append(r, clears ? SSA_FILL : SSA_MOVE, SCALAR_U8, address, source,

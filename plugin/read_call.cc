@@ -10,17 +10,38 @@ static int errno_values(const char *name)
         const char *name;
         int values;
     } table[] = {
-        {"sqrt", SETS_EDOM},    {"sin", SETS_EDOM},     {"cos", SETS_EDOM},
-        {"tan", SETS_EDOM},     {"asin", SETS_EDOM},    {"acos", SETS_EDOM},
-        {"acosh", SETS_EDOM},   {"fmod", SETS_EDOM},    {"remainder", SETS_EDOM},
-        {"exp", SETS_ERANGE},   {"exp2", SETS_ERANGE},  {"exp10", SETS_ERANGE},
-        {"expm1", SETS_ERANGE}, {"sinh", SETS_ERANGE},  {"cosh", SETS_ERANGE},
-        {"erfc", SETS_ERANGE},  {"hypot", SETS_ERANGE}, {"atan2", SETS_ERANGE},
-        {"ldexp", SETS_ERANGE}, {"scalbn", SETS_ERANGE}, {"fdim", SETS_ERANGE},
-        {"log", ANY_ERRNO},     {"log2", ANY_ERRNO},    {"log10", ANY_ERRNO},
-        {"log1p", ANY_ERRNO},   {"pow", ANY_ERRNO},     {"atanh", ANY_ERRNO},
-        {"tgamma", ANY_ERRNO},  {"lrint", 0},           {"lround", 0},
-        {"llrint", 0},          {"llround", 0},
+        {"sqrt", SETS_EDOM},
+        {"sin", SETS_EDOM},
+        {"cos", SETS_EDOM},
+        {"tan", SETS_EDOM},
+        {"asin", SETS_EDOM},
+        {"acos", SETS_EDOM},
+        {"acosh", SETS_EDOM},
+        {"fmod", SETS_EDOM},
+        {"remainder", SETS_EDOM},
+        {"exp", SETS_ERANGE},
+        {"exp2", SETS_ERANGE},
+        {"exp10", SETS_ERANGE},
+        {"expm1", SETS_ERANGE},
+        {"sinh", SETS_ERANGE},
+        {"cosh", SETS_ERANGE},
+        {"erfc", SETS_ERANGE},
+        {"hypot", SETS_ERANGE},
+        {"atan2", SETS_ERANGE},
+        {"ldexp", SETS_ERANGE},
+        {"scalbn", SETS_ERANGE},
+        {"fdim", SETS_ERANGE},
+        {"log", ANY_ERRNO},
+        {"log2", ANY_ERRNO},
+        {"log10", ANY_ERRNO},
+        {"log1p", ANY_ERRNO},
+        {"pow", ANY_ERRNO},
+        {"atanh", ANY_ERRNO},
+        {"tgamma", ANY_ERRNO},
+        {"lrint", 0},
+        {"lround", 0},
+        {"llrint", 0},
+        {"llround", 0},
     };
     for (const auto &row : table) {
         size_t length = strlen(row.name);
@@ -72,8 +93,8 @@ static const callee *read_callee(reader *r, gcall *call, enum scalar type)
     function->name = plain_name(decl);
     function->handle = r->reading->callees.count;
     function->errno_values = values;
-    function->is_sqrt = is_library && (!strcmp(function->name, "sqrt") ||
-                                       !strcmp(function->name, "sqrtf"));
+    function->is_sqrt =
+        is_library && (!strcmp(function->name, "sqrt") || !strcmp(function->name, "sqrtf"));
     name_vector_variants(r, call, type, function);
     PUSH(r->arena, r->reading->callees, decl);
     return known = function;
@@ -186,7 +207,8 @@ static ssa_value *read_builtin(reader *r, gcall *call)
     case BUILT_IN_POW:
     case BUILT_IN_POWF: return read_power(r, call);
     case BUILT_IN_FMA:
-    case BUILT_IN_FMAF: return TARGET_FMA ? read_as_op(r, call, OP_FMA) : read_function_call(r, call);
+    case BUILT_IN_FMAF:
+        return TARGET_FMA ? read_as_op(r, call, OP_FMA) : read_function_call(r, call);
     case BUILT_IN_EXPECT:
     case BUILT_IN_EXPECT_WITH_PROBABILITY:
     case BUILT_IN_ASSUME_ALIGNED: return argument(r, call, 0);

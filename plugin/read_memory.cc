@@ -123,7 +123,8 @@ static bool read_cell(reader *r, tree reference, cell *cell)
         (TREE_CODE(reference) == MEM_REF && REF_REVERSE_STORAGE_ORDER(reference)))
         return false;
     int bytes = (int)int_size_in_bytes(type);
-    cell->stored_type = bytes == scalar_bytes(cell->type) ? cell->type : scalar_integer(bytes, true);
+    cell->stored_type =
+        bytes == scalar_bytes(cell->type) ? cell->type : scalar_integer(bytes, true);
     cell->address = read_address(r, reference);
     return cell->address && bytes <= 8;
 }

@@ -40,8 +40,7 @@ struct strings assumptions_text(struct arena *arena, const struct assumptions *a
         return sentences;
     FOR_EACH (assumption, *assumptions) {
         const char *sentence = assumption_text(arena, assumption);
-        if (sentence &&
-            !(sentences.count && !strcmp(sentence, sentences.at[sentences.count - 1])))
+        if (sentence && !(sentences.count && !strcmp(sentence, sentences.at[sentences.count - 1])))
             PUSH(arena, sentences, sentence);
     }
     return sentences;

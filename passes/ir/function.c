@@ -61,7 +61,8 @@ static const char *reference_text(struct arena *arena, const struct ssa_value *a
         if (!access->field || base->operands.at[1]->kind != SSA_CONSTANT)
             indices = arena_format(
                 arena, "[%s]%s",
-                index_text(arena, base->operands.at[1], scalar_bytes(access->type), depth), indices);
+                index_text(arena, base->operands.at[1], scalar_bytes(access->type), depth),
+                indices);
     bool is_anonymous = !base->name && (base->kind == SSA_INPUT || base->kind == SSA_OBJECT);
     if (access->field && (is_anonymous || (base->name && !strcmp(base->name, "this"))))
         return arena_format(arena, "%s%s", access->field, indices);

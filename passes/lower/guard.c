@@ -253,7 +253,8 @@ static value evaluate_saturating(struct builder *b, const struct poly *poly)
                 factor = saturate(b, factor);
             product = binary(b, OP_MUL, saturate(b, product), factor);
         }
-        sum = binary(b, OP_ADD, sum, term->degree && poly->count > 2 ? saturate(b, product) : product);
+        sum = binary(b, OP_ADD, sum,
+                     term->degree && poly->count > 2 ? saturate(b, product) : product);
     }
     return sum;
 }

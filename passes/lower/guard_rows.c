@@ -36,7 +36,8 @@ struct survey survey_rows(struct builder *b, const struct span *span)
         return survey;
     for (int d = 0; d < span->depth; d++)
         survey.count = binary(b, OP_MUL, survey.count, evaluate(b, span->loop[d].upper.at[0]));
-    value *carried[] = {&survey.low, &survey.high, &survey.rises, &survey.falls, &first.low, &first.high};
+    value *carried[] = {&survey.low,   &survey.high, &survey.rises,
+                        &survey.falls, &first.low,   &first.high};
     for (int c = 0; c < COUNT_OF(carried); c++)
         *carried[c] = copy_of(b, *carried[c]);
     struct row row = row_at(b, span, begin_for(b, one, survey.count, one));
@@ -70,8 +71,9 @@ static void compare_rows(struct builder *b, const struct survey *x, const struct
     value one = integer(b, 1), next = copy_of(b, integer(b, 0));
     value index = begin_for(b, integer(b, 0), x->count, one);
     struct row own = row_at(b, x->span, index);
-    assign(b, next, x == y ? binary(b, OP_ADD, index, one)
-                           : ternary(b, OP_SELECT, are_sorted, next, integer(b, 0)));
+    assign(b, next,
+           x == y ? binary(b, OP_ADD, index, one)
+                  : ternary(b, OP_SELECT, are_sorted, next, integer(b, 0)));
     begin_loop(b);
     break_if(b, binary(b, OP_GE, next, y->count));
     struct row other = row_at(b, y->span, next);
@@ -85,8 +87,9 @@ static void compare_rows(struct builder *b, const struct survey *x, const struct
 void guard_rows_apart(struct builder *b, const struct survey *x, const struct survey *y,
                       bool is_deep)
 {
-    value may_meet = x == y ? unary(b, OP_NOT, binary(b, OP_OR, x->rises, x->falls))
-                            : overlap(b, (struct row){x->low, x->high}, (struct row){y->low, y->high});
+    value may_meet = x == y
+                         ? unary(b, OP_NOT, binary(b, OP_OR, x->rises, x->falls))
+                         : overlap(b, (struct row){x->low, x->high}, (struct row){y->low, y->high});
     begin_if(b, may_meet, -1);
     value are_sorted = both(b, x->rises, y->rises);
     if (!is_deep && x->span->depth && y->span->depth) {

@@ -1,16 +1,5 @@
 #include "passes/raise/algebra.h"
 
-int64_t integer_gcd(int64_t a, int64_t b)
-{
-    uint64_t x = a < 0 ? -(uint64_t)a : (uint64_t)a, y = b < 0 ? -(uint64_t)b : (uint64_t)b;
-    while (y) {
-        uint64_t rest = x % y;
-        x = y;
-        y = rest;
-    }
-    return x > INT64_MAX ? 1 : (int64_t)x;
-}
-
 int64_t integer_floor(int64_t a, int64_t b)
 {
     return a / b - (a % b < 0);
@@ -50,31 +39,19 @@ int64_t poly_content(const struct poly *a)
 {
     int64_t content = 0;
     FOR_EACH (term, *a)
-        content = integer_gcd(content, term->coefficient);
+        content = greatest_common_divisor(content, term->coefficient);
     return content;
-}
-
-static bool divide_term(const struct term *term, const struct term *divisor, struct term *quotient)
-{
-    if (term->coefficient == INT64_MIN || term->coefficient % divisor->coefficient)
-        return false;
-    *quotient = (struct term){.coefficient = term->coefficient / divisor->coefficient};
-    int matched = 0;
-    for (int f = 0; f < term->degree; f++)
-        if (matched < divisor->degree && term->factor[f] == divisor->factor[matched])
-            matched++;
-        else
-            quotient->factor[quotient->degree++] = term->factor[f];
-    return matched == divisor->degree;
 }
 
 const struct poly *poly_divide(const struct poly *a, const struct poly *b, const struct poly **rest)
 {
+    if (poly_leading_sign(b) < 0)
+        return poly_negate(poly_divide(a, poly_negate(b), rest));
     const struct poly *quotient = poly_constant(a->arena, 0);
     struct term part;
     int steps = 0;
     for (int t = a->count - 1; t >= 0 && b->count && steps < POLY_MAX_TERMS; t--)
-        if (divide_term(&a->at[t], &b->at[b->count - 1], &part)) {
+        if (term_divide(&a->at[t], &b->at[b->count - 1], &part)) {
             quotient = poly_add(quotient, poly_term(a->arena, &part));
             a = poly_sub(a, poly_mul(b, poly_term(a->arena, &part)));
             t = a->count;
@@ -181,29 +158,14 @@ const struct poly *poly_split(const struct poly *a, const struct symbol *symbol,
     return coefficient;
 }
 
-bool symbols_hold(struct symbols symbols, const struct symbol *symbol)
-{
-    FOR_EACH (held, symbols)
-        if (*held == symbol)
-            return true;
-    return false;
-}
-
-bool polys_hold(struct polys polys, const struct poly *poly)
-{
-    FOR_EACH (held, polys)
-        if (poly_equal(*held, poly))
-            return true;
-    return false;
-}
-
 void expr_collect_symbols(const struct expr *expr, struct symbols *symbols)
 {
     if (expr->kind == EXPR_INDEX)
         poly_collect_symbols(expr->index, symbols);
     if (expr->kind == EXPR_READ && expr->access->address)
         poly_collect_symbols(expr->access->address, symbols);
-    for (int d = 0; expr->kind == EXPR_READ && !expr->access->address && d < expr->access->tensor->rank; d++)
+    for (int d = 0;
+         expr->kind == EXPR_READ && !expr->access->address && d < expr->access->tensor->rank; d++)
         poly_collect_symbols(expr->access->subscript[d], symbols);
     for (int o = 0; o < expr->arity; o++)
         expr_collect_symbols(expr->operand[o], symbols);

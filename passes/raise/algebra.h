@@ -2,9 +2,9 @@
 #ifndef TENSOROPT_RAISE_ALGEBRA_H
 #define TENSOROPT_RAISE_ALGEBRA_H
 
+#include "passes/analyse/bounds.h"
 #include "passes/ir/expr.h"
 
-int64_t integer_gcd(int64_t a, int64_t b);
 int64_t integer_floor(int64_t a, int64_t b);
 
 const struct poly *poly_negate(const struct poly *a);
@@ -35,7 +35,5 @@ const struct poly *poly_split(const struct poly *a, const struct symbol *symbol,
 /* Appends the symbols that are new to the list, each after those that it is derived from. */
 void poly_collect_symbols(const struct poly *a, struct symbols *symbols);
 void expr_collect_symbols(const struct expr *expr, struct symbols *symbols);
-bool symbols_hold(struct symbols symbols, const struct symbol *symbol);
-bool polys_hold(struct polys polys, const struct poly *poly);
 
 #endif

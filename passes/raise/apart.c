@@ -45,7 +45,8 @@ void find_written_cells(struct raising *r, struct groups groups)
 
 static _Noreturn void refuse_table(struct raising *r, const struct touch *touch)
 {
-    refuse(r, touch->value, "'%s' goes through a table whose entries are read only under a condition",
+    refuse(r, touch->value,
+           "'%s' goes through a table whose entries are read only under a condition",
            "load the row pointer or index before the condition");
 }
 
@@ -64,12 +65,12 @@ static const struct touch *table_load(struct raising *r, const struct member *me
 }
 
 /* The guard reads the entries from the first that the source reads to the last. */
-static struct range entries_of(struct raising *r, const struct member *member, int hop)
+static struct interval entries_of(struct raising *r, const struct member *member, int hop)
 {
     const struct poly *offset = member->hop[hop].offset;
     const struct touch *load = table_load(r, member, hop);
     struct context *context = load ? load->context : member->touch->context;
-    struct range range = range_of(r, offset, context);
+    struct interval range = range_of(r, offset, context);
     if (!poly_varies(member->hop[hop + 1].key->left))
         return range;
     if (has_tests(context) || (member->hop_count > 2 && !is_rectangular(context)))
@@ -87,18 +88,19 @@ static const struct poly *add_table(struct raising *r, const struct group *group
                                     struct span *span)
 {
     const struct poly *stride = poly_constant(r->arena, table_stride(group, hop));
-    struct range all = {0};
+    struct interval all = {0};
     FOR_EACH (member, group->members) {
         focus_on(r, (*member)->touch->value);
-        struct range own = entries_of(r, *member, hop);
+        struct interval own = entries_of(r, *member, hop);
         if ((*member)->hop_count > 2 && all.least &&
             (!poly_is_affine((*member)->hop[hop].offset) ||
              !poly_is_constant(poly_sub(own.least, all.least), NULL) ||
              !poly_is_constant(poly_sub(own.greatest, all.greatest), NULL)))
             refuse_table(r, (*member)->touch);
-        all = range_union(r, all, own);
+        all = interval_union(r, all, own);
     }
-    const struct poly *count = poly_offset(floor_quotient(poly_sub(all.greatest, all.least), stride), 1);
+    const struct poly *count =
+        poly_offset(floor_quotient(poly_sub(all.greatest, all.least), stride), 1);
     struct loop *loop = loop_new(r, "row", poly_constant(r->arena, 0), count, (struct place){0});
     span->loop[span->depth++] = *loop;
     return poly_add(all.least, poly_mul(poly_symbol(r->arena, loop->counter), stride));
@@ -117,11 +119,11 @@ static const struct span *span_of(struct raising *r, struct group *group)
         struct symbol *key = symbol_derive(SYMBOL_LOADED, hop->key->type, entry, NULL);
         row = poly_add(hop->origin, poly_mul(hop->scale, poly_symbol(r->arena, key)));
     }
-    struct range all = {0};
+    struct interval all = {0};
     FOR_EACH (member, group->members) {
-        struct range own = member_range(r, *member);
+        struct interval own = member_range(r, *member);
         own.greatest = poly_offset(own.greatest, scalar_bytes((*member)->touch->type));
-        all = range_union(r, all, own);
+        all = interval_union(r, all, own);
     }
     span->name = group->name;
     span->low = poly_add(row, all.least);
@@ -150,7 +152,8 @@ static void assume_pair(struct raising *r, struct group *written, struct group *
     if (private_at(r, written->base) || private_at(r, other->base)) {
         if (written->base != other->base)
             return;
-        refuse(r, written->members.at[0]->touch->value, "'%s' is used with more than one type", NULL);
+        refuse(r, written->members.at[0]->touch->value, "'%s' is used with more than one type",
+               NULL);
     }
     const struct span *a = span_of(r, written), *b = span_of(r, other);
     add_assumption(r, (struct assumption){.kind = ASSUME_APART, .span = {a, b}});

@@ -70,11 +70,12 @@ _Noreturn void refuse(struct raising *r, const struct ssa_value *value, const ch
     if (value)
         focus_on(r, value);
     if (gap)
-        cause = arena_format(r->arena, "%.*s%s%s", (int)(gap - cause), cause, text_of(r, value), gap + 2);
-    *r->refusal = (struct refusal){
-        .place = value ? place_near(r, value) : r->pieces.at[*r->culprit].loop->place,
-        .cause = cause,
-        .remedy = remedy};
+        cause = arena_format(r->arena, "%.*s%s%s", (int)(gap - cause), cause, text_of(r, value),
+                             gap + 2);
+    *r->refusal = (struct refusal){.place = value ? place_near(r, value)
+                                                  : r->pieces.at[*r->culprit].loop->place,
+                                   .cause = cause,
+                                   .remedy = remedy};
     longjmp(*r->escape, ESCAPE_REFUSED);
 }
 

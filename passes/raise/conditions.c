@@ -4,7 +4,8 @@
 struct test plain_test(struct test test)
 {
     while (test.value->kind == SSA_COPY || ssa_is_op(test.value, OP_NOT))
-        test = (struct test){test.value->operands.at[0], test.holds == (test.value->kind == SSA_COPY)};
+        test =
+            (struct test){test.value->operands.at[0], test.holds == (test.value->kind == SSA_COPY)};
     return test;
 }
 
@@ -26,8 +27,8 @@ enum op test_op(struct test test)
 
 const struct poly *comparison_slack(enum op op, const struct poly *left, const struct poly *right)
 {
-    const struct poly *gap = op == OP_LT || op == OP_LE ? poly_sub(right, left)
-                                                        : poly_sub(left, right);
+    const struct poly *gap =
+        op == OP_LT || op == OP_LE ? poly_sub(right, left) : poly_sub(left, right);
     return poly_offset(gap, op == OP_LT || op == OP_GT ? -1 : 0);
 }
 
@@ -176,7 +177,8 @@ struct index extreme_index(struct raising *r, const struct ssa_value *choice, st
     const struct poly *right = exact_index(r, test.value->operands.at[1], test.value, context);
     const struct poly *slack = comparison_slack(op, left, right);
     for (int sign = -1; sign <= 1; sign += 2) {
-        const struct poly *tie = poly_sub(poly_scale(poly_sub(arms.at[0], arms.at[1]), sign), slack);
+        const struct poly *tie =
+            poly_sub(poly_scale(poly_sub(arms.at[0], arms.at[1]), sign), slack);
         if (poly_is(tie, 0) || poly_is(tie, 1))
             return (struct index){(sign > 0 ? poly_max : poly_min)(arms.at[0], arms.at[1]), false};
     }
@@ -202,13 +204,13 @@ static void assume_fixed_test(struct raising *r, const struct ssa_value *check, 
                                     .value = check,
                                     .when = when,
                                     .is_harmless = !can_fault(expr)});
-    add_premise(r, (struct premise){
-                       .kind = PREMISE_TRUE,
-                       .value = check,
-                       .expr = test.holds ? expr
-                                          : expr_op(r->arena, OP_NOT, SCALAR_BOOL, expr, NULL, NULL),
-                       .when = when,
-                       .purpose = "a check passes"});
+    add_premise(
+        r, (struct premise){
+               .kind = PREMISE_TRUE,
+               .value = check,
+               .expr = test.holds ? expr : expr_op(r->arena, OP_NOT, SCALAR_BOOL, expr, NULL, NULL),
+               .when = when,
+               .purpose = "a check passes"});
 }
 
 void assume_check_passes(struct raising *r, const struct ssa_block *block)

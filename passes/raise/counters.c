@@ -129,7 +129,7 @@ static void choose_counter(struct raising *r, struct context *scope)
     const struct ssa_value *phi = tested_phi(test, scope->loop->header, TEST_DEPTH);
     const struct poly *start = NULL;
     if (phi && !phi->is_pointer && grows_from(r, phi_operand(phi, outline->latch), phi) &&
-             poly_is(step_of(r, phi).poly, 1))
+        poly_is(step_of(r, phi).poly, 1))
         start = index_at(r, phi_operand(phi, outline->entry), scope->parent).poly;
     bool is_own = start && (poly_is_affine(start) || poly_varying_factor(start, SYMBOL_MAX));
     struct loop *loop = loop_new(r, counter_name(r, phi, is_own), NULL, NULL, scope->loop->place);

@@ -95,7 +95,8 @@ static bool find_wheel(struct raising *r, const struct ssa_value *phi, struct wh
     if (op != OP_GE && op != OP_LE && op != OP_EQ)
         return false;
     int counter = op == OP_LE || (op == OP_EQ && !is_increment(test.value->operands.at[0], phi));
-    *wheel = (struct wheel){wraps->parent, wraps, test.value->operands.at[!counter], outcomes.reset};
+    *wheel =
+        (struct wheel){wraps->parent, wraps, test.value->operands.at[!counter], outcomes.reset};
     return is_increment(uncopied(test.value->operands.at[counter]), phi) &&
            nature_of(r, wheel->limit) == NATURE_FIXED;
 }

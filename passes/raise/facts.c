@@ -42,7 +42,8 @@ static bool follows_from_type(const struct poly *poly)
 {
     const struct term *term = &poly->at[poly->count - 1];
     if (poly->count != 2 || poly->at->degree || term->degree != 1 || term->factor[0]->right ||
-        scalar_bytes(term->factor[0]->type) > 4 || (term->coefficient != 1 && term->coefficient != -1))
+        scalar_bytes(term->factor[0]->type) > 4 ||
+        (term->coefficient != 1 && term->coefficient != -1))
         return false;
     enum scalar type = term->factor[0]->type;
     int64_t limit = (int64_t)1 << (8 * scalar_bytes(type) - scalar_is_signed(type));
@@ -146,7 +147,8 @@ static bool follows_by_cases(struct raising *r, const struct poly *poly, struct 
         return times && poly_is_constant(times, NULL) && poly_leading_sign(times) == sign &&
                prove(r, poly_add(rest, poly_mul(times, bound)), room);
     }
-    bool either_will_do = poly_is_constant(factor, NULL) && (sign > 0) == (symbol->kind == SYMBOL_MAX);
+    bool either_will_do =
+        poly_is_constant(factor, NULL) && (sign > 0) == (symbol->kind == SYMBOL_MAX);
     bool by_left = prove(r, poly_add(rest, poly_mul(factor, symbol->left)), room);
     if (by_left == either_will_do)
         return by_left;
@@ -207,7 +209,8 @@ static const struct poly *extreme(struct raising *r, const struct poly *a, const
     const struct poly *shared = base && base == address_base(b)
                                     ? poly_symbol(r->arena, address_base(a))
                                     : poly_constant(r->arena, 0);
-    return poly_add(shared, (sign > 0 ? poly_max : poly_min)(poly_sub(a, shared), poly_sub(b, shared)));
+    return poly_add(shared,
+                    (sign > 0 ? poly_max : poly_min)(poly_sub(a, shared), poly_sub(b, shared)));
 }
 
 const struct poly *smaller(struct raising *r, const struct poly *a, const struct poly *b)

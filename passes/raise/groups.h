@@ -15,7 +15,7 @@ struct member {
     struct touch *touch;
     int hop_count;
     struct hop hop[MAX_TABLES + 1];
-    struct range range; /* of the last offset, once known */
+    struct interval range; /* of the last offset, once known */
     struct polys subscripts;
 };
 
@@ -24,12 +24,14 @@ struct group {
     struct symbol *base; /* of the first hop */
     bool is_written, is_cell;
     const char *name;
+    struct polys strides; /* by subscript, in elements; null for the index of a table */
+    const struct span *span;
 };
 
 struct groups LIST(struct group *);
 
 /* tensors.c */
-struct range member_range(struct raising *r, struct member *member);
+struct interval member_range(struct raising *r, struct member *member);
 /* Whether no byte of one is a byte of the other, whatever the sizes; both have the same hops. */
 bool members_never_meet(struct raising *r, struct member *a, struct member *b);
 bool same_hops(const struct member *a, const struct member *b);

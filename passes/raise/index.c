@@ -26,14 +26,15 @@ const struct poly *exact_index(struct raising *r, const struct ssa_value *value,
         return poly_constant(r->arena, value->constant.integer);
     struct index index = index_at(r, value, from);
     if (!index.is_exact && !value->is_pointer)
-        add_premise(r, (struct premise){
-                           .kind = PREMISE_IN_RANGE,
-                           .value = user,
-                           .context = from == context_of(r, user) ? NULL : from,
-                           .poly = index.poly,
-                           .type = value->type,
-                           .purpose = arena_format(r->arena, "'%s' does not wrap", text_of(r, value)),
-                       });
+        add_premise(r,
+                    (struct premise){
+                        .kind = PREMISE_IN_RANGE,
+                        .value = user,
+                        .context = from == context_of(r, user) ? NULL : from,
+                        .poly = index.poly,
+                        .type = value->type,
+                        .purpose = arena_format(r->arena, "'%s' does not wrap", text_of(r, value)),
+                    });
     return index.poly;
 }
 

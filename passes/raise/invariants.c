@@ -22,8 +22,8 @@ static bool is_transparent(const struct ssa_value *value)
         return value->kind == SSA_COPY;
     const struct ssa_value *first = value->operands.at[0];
     const struct ssa_value *last = value->operands.at[value->operands.count - 1];
-    int64_t number = last->type == SCALAR_U32 ? (int32_t)last->constant.integer
-                                              : last->constant.integer;
+    int64_t number =
+        last->type == SCALAR_U32 ? (int32_t)last->constant.integer : last->constant.integer;
     bool is_constant = last->kind == SSA_CONSTANT;
     int64_t limit = (int64_t)1 << (scalar_bytes(value->type) == 8 ? 32 : 16);
     switch (value->op) {
@@ -305,8 +305,9 @@ struct index chosen_index(struct raising *r, const struct ssa_value *value)
     bool is_phi = value->kind == SSA_PHI, is_exact = true, differ = false;
     struct polys arms = {0};
     for (int o = !is_phi; o < value->operands.count; o++) {
-        struct context *from = is_phi ? edge_context(r, value->block->predecessors.at[o], value->block)
-                                      : context_of(r, value);
+        struct context *from = is_phi
+                                   ? edge_context(r, value->block->predecessors.at[o], value->block)
+                                   : context_of(r, value);
         struct index arm = index_at(r, value->operands.at[o], from);
         PUSH(r->arena, arms, arm.poly);
         is_exact &= arm.is_exact;

@@ -246,6 +246,6 @@ static bool is_unseen_by(struct raising *r, const struct symbol *own, const stru
 
 bool are_different_objects(struct raising *r, const struct symbol *a, const struct symbol *b)
 {
-    return a != b && (private_at(r, a) || private_at(r, b) || is_unseen_by(r, a, b) ||
-                      is_unseen_by(r, b, a));
+    return a != b &&
+           (private_at(r, a) || private_at(r, b) || is_unseen_by(r, a, b) || is_unseen_by(r, b, a));
 }

@@ -39,8 +39,8 @@ static bool is_ready(struct raising *r, const struct assumption *assumption)
         poly_collect_symbols(assumption->span[s]->low, &symbols);
         poly_collect_symbols(assumption->span[s]->high, &symbols);
     }
-    return are_readable(r, symbols,
-                        assumption->kind == ASSUME_READABLE ? poly_as_symbol(assumption->poly) : NULL);
+    return are_readable(
+        r, symbols, assumption->kind == ASSUME_READABLE ? poly_as_symbol(assumption->poly) : NULL);
 }
 
 void add_assumption(struct raising *r, struct assumption assumption)
@@ -91,8 +91,8 @@ void assume_equal(struct raising *r, const struct poly *a, const struct poly *b,
     for (int sign = -1; sign <= 1; sign += 2) {
         const struct poly *gap = poly_scale(poly_sub(a, b), sign);
         if (!is_nonnegative(r, gap))
-            add_assumption(
-                r, (struct assumption){.kind = ASSUME_NONNEGATIVE, .poly = gap, .purpose = purpose});
+            add_assumption(r, (struct assumption){
+                                  .kind = ASSUME_NONNEGATIVE, .poly = gap, .purpose = purpose});
     }
 }
 
@@ -120,7 +120,7 @@ static void assume_throughout(struct raising *r, const struct premise *premise,
         assume(r, least(r, poly, context), premise->purpose);
         return;
     }
-    struct range range = range_of(r, poly, context);
+    struct interval range = range_of(r, poly, context);
     int bits = 8 * scalar_bytes(premise->type) - scalar_is_signed(premise->type);
     if (!scalar_is_signed(premise->type))
         assume(r, range.least, premise->purpose);
@@ -151,7 +151,8 @@ static void resolve_range(struct raising *r, const struct premise *premise, stru
         return;
     }
     if (!poly_coefficient(premise->poly, scope->counter))
-        refuse(r, premise->value, "'%s', in the test of a loop, is not linear in its counter", NULL);
+        refuse(r, premise->value, "'%s', in the test of a loop, is not linear in its counter",
+               NULL);
     const struct poly *ends[] = {scope->start, scope->last};
     for (int e = 0; e < 2; e++)
         assume_throughout(r, premise, poly_substitute(premise->poly, scope->counter, ends[e]),
@@ -161,7 +162,8 @@ static void resolve_range(struct raising *r, const struct premise *premise, stru
 static bool depends_on_data(struct raising *r, struct context *context)
 {
     for (; context->parent; context = context->parent) {
-        if (context->kind == CONTEXT_ANY && path_nature(r, context, context->parent) != NATURE_FIXED)
+        if (context->kind == CONTEXT_ANY &&
+            path_nature(r, context, context->parent) != NATURE_FIXED)
             return true;
         FOR_EACH (test, context->tests)
             if (nature_of(r, test->value) != NATURE_FIXED)
@@ -172,7 +174,7 @@ static bool depends_on_data(struct raising *r, struct context *context)
 
 static const struct span *touch_span(struct raising *r, const struct touch *touch)
 {
-    struct range range = range_of(r, touch->address, touch->context);
+    struct interval range = range_of(r, touch->address, touch->context);
     struct span *span = NEW(r->arena, struct span);
     span->name = text_of(r, touch->value);
     span->low = range.least;
@@ -192,9 +194,9 @@ static void protect_earlier_cells(struct raising *r, int position)
         for (; write->cells_checked < r->cells_read.count; write->cells_checked++) {
             const struct touch *cell = r->cells_read.at[write->cells_checked];
             if (may_alias(cell, write))
-                add_assumption(r, (struct assumption){
-                                      .kind = ASSUME_APART,
-                                      .span = {touch_span(r, write), touch_span(r, cell)}});
+                add_assumption(
+                    r, (struct assumption){.kind = ASSUME_APART,
+                                           .span = {touch_span(r, write), touch_span(r, cell)}});
         }
     }
 }

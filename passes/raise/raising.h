@@ -182,7 +182,7 @@ struct raising {
 
     jmp_buf *escape;
     struct refusal *refusal;
-    int *culprit; /* the piece that a refusal is about */
+    int *culprit;                  /* the piece that a refusal is about */
     const struct ssa_value *focus; /* what is being worked on */
     int steps, depth, unnamed_counters;
 
@@ -325,7 +325,8 @@ const struct poly *private_base(struct raising *r, const struct ssa_value *value
 const struct private_memory *private_at(struct raising *r, const struct symbol *base); /* or null */
 bool is_allocation_check(struct raising *r, struct test test);
 void check_lifetime_step(struct raising *r, const struct ssa_value *value);
-const struct ssa_value *argument_value(struct raising *r, const struct symbol *symbol); /* or null */
+const struct ssa_value *argument_value(struct raising *r,
+                                       const struct symbol *symbol); /* or null */
 bool is_temporary(struct raising *r, const struct symbol *base);
 bool are_different_objects(struct raising *r, const struct symbol *a, const struct symbol *b);
 
@@ -358,14 +359,15 @@ const struct poly *smaller(struct raising *r, const struct poly *a, const struct
 const struct poly *larger(struct raising *r, const struct poly *a, const struct poly *b);
 
 /* ranges.c */
-struct range {
+struct interval {
     const struct poly *least, *greatest;
 };
 
 const struct poly *least(struct raising *r, const struct poly *poly, struct context *context);
 const struct poly *greatest(struct raising *r, const struct poly *poly, struct context *context);
-struct range range_of(struct raising *r, const struct poly *poly, struct context *context);
-struct range range_union(struct raising *r, struct range a, struct range b); /* `a` may be zero */
+struct interval range_of(struct raising *r, const struct poly *poly, struct context *context);
+struct interval interval_union(struct raising *r, struct interval a,
+                               struct interval b); /* `a` may be zero */
 /* Without assuming anything more. */
 bool holds_throughout(struct raising *r, const struct poly *poly, struct context *context);
 /* Invariants that, if all >= 0, show that the context has a point where `extra` >= 0. */

@@ -122,8 +122,8 @@ static const struct poly *least_with_extreme(const struct search *s, const struc
     const struct poly *b = least_of(s, poly_add(rest, poly_mul(factor, extreme->right)));
     if (!a || !b)
         return NULL;
-    bool exceeds_both = !poly_varies(factor) &&
-                        sign_of(s, factor) == (extreme->kind == SYMBOL_MAX ? 1 : -1);
+    bool exceeds_both =
+        !poly_varies(factor) && sign_of(s, factor) == (extreme->kind == SYMBOL_MAX ? 1 : -1);
     return exceeds_both ? larger(s->r, a, b) : smaller(s->r, a, b);
 }
 
@@ -192,8 +192,8 @@ static const struct poly *without_counter(const struct search *s, const struct p
     if (!slope || poly_leading_sign(slope) != sign)
         return NULL;
     const struct poly *times = poly_divide_exactly(coefficient, slope);
-    if (!times || (!poly_is_constant(slope, NULL) && !is_nonnegative(s->r, times) &&
-                   sign_of(s, times) <= 0))
+    if (!times ||
+        (!poly_is_constant(slope, NULL) && !is_nonnegative(s->r, times) && sign_of(s, times) <= 0))
         return NULL;
     return poly_sub(poly, poly_mul(times, limit));
 }
@@ -250,7 +250,8 @@ static const struct poly *search_least(struct raising *r, const struct poly *pol
         least_of(&(struct search){r, context->domain, false, may_assume}, poly);
     if (!context->domain->has_conditions)
         return by_loops;
-    const struct poly *by_all = least_of(&(struct search){r, context->domain, true, may_assume}, poly);
+    const struct poly *by_all =
+        least_of(&(struct search){r, context->domain, true, may_assume}, poly);
     if (by_loops && by_all)
         return larger(r, by_all, by_loops);
     return by_all ? by_all : by_loops;
@@ -269,18 +270,18 @@ const struct poly *greatest(struct raising *r, const struct poly *poly, struct c
     return poly_negate(least(r, poly_negate(poly), context));
 }
 
-struct range range_of(struct raising *r, const struct poly *poly, struct context *context)
+struct interval range_of(struct raising *r, const struct poly *poly, struct context *context)
 {
     const struct poly *low = least(r, poly, context);
-    return (struct range){low, greatest(r, poly, context)};
+    return (struct interval){low, greatest(r, poly, context)};
 }
 
-struct range range_union(struct raising *r, struct range a, struct range b)
+struct interval interval_union(struct raising *r, struct interval a, struct interval b)
 {
     if (!a.least)
         return b;
     const struct poly *low = smaller(r, a.least, b.least);
-    return (struct range){low, larger(r, a.greatest, b.greatest)};
+    return (struct interval){low, larger(r, a.greatest, b.greatest)};
 }
 
 bool holds_throughout(struct raising *r, const struct poly *poly, struct context *context)

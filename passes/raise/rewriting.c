@@ -123,7 +123,8 @@ static bool fold_quotient(struct raising *r, struct symbol *quotient, struct con
 /* The counter, if the quotient is (counter + invariant) / divisor. */
 static struct symbol *divided_counter(const struct symbol *quotient)
 {
-    struct symbol *counter = poly_as_symbol(poly_sub(quotient->left, poly_fixed_part(quotient->left)));
+    struct symbol *counter =
+        poly_as_symbol(poly_sub(quotient->left, poly_fixed_part(quotient->left)));
     return counter && counter->kind == SYMBOL_COUNTER ? counter : NULL;
 }
 

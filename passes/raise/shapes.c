@@ -65,7 +65,9 @@ static const struct poly *shared_offset(const struct group *group, int hop, int6
         if (is_shared)
             shared = poly_add(shared, part);
         else if (term->coefficient % unit)
-            shared = poly_add(shared, poly_term(first->arena, &(struct term){.coefficient = term->coefficient % unit}));
+            shared = poly_add(
+                shared,
+                poly_term(first->arena, &(struct term){.coefficient = term->coefficient % unit}));
     }
     return shared;
 }
@@ -75,11 +77,13 @@ static struct walks find_walks(struct raising *r, const struct group *group, int
     const struct poly *shared = shared_offset(group, hop, unit);
     struct walks walks = {0};
     FOR_EACH (member, group->members) {
-        const struct poly *offset = poly_divide_exactly(poly_sub((*member)->hop[hop].offset, shared),
-                                                        poly_constant(r->arena, unit));
+        const struct poly *offset = poly_divide_exactly(
+            poly_sub((*member)->hop[hop].offset, shared), poly_constant(r->arena, unit));
         if (!offset)
-            refuse(r, (*member)->touch->value, "'%s' is not a whole number of elements from its "
-                                               "neighbours", NULL);
+            refuse(r, (*member)->touch->value,
+                   "'%s' is not a whole number of elements from its "
+                   "neighbours",
+                   NULL);
         PUSH(r->arena, walks, walk_of(r, *member, offset));
     }
     return walks;
@@ -89,7 +93,8 @@ static struct walks find_walks(struct raising *r, const struct group *group, int
 static const struct poly *primitive(const struct poly *stride)
 {
     return poly_divide(
-        stride, poly_constant(stride->arena, poly_content(stride) * poly_leading_sign(stride)), NULL);
+        stride, poly_constant(stride->arena, poly_content(stride) * poly_leading_sign(stride)),
+        NULL);
 }
 
 static int symbol_order(struct raising *r, const struct symbol *a, const struct symbol *b)
@@ -158,8 +163,9 @@ static const struct poly *finest_stride(struct walks walks, const struct poly *u
     int64_t finest = 0;
     FOR_EACH (walk, walks) {
         FOR_EACH (step, walk->steps)
-            finest = integer_gcd(finest, ratio(step->stride, unit));
-        finest = integer_gcd(finest, poly_constant_term(poly_divide(walk->fixed, unit, NULL)));
+            finest = greatest_common_divisor(finest, ratio(step->stride, unit));
+        finest = greatest_common_divisor(finest,
+                                         poly_constant_term(poly_divide(walk->fixed, unit, NULL)));
     }
     return poly_scale(unit, finest);
 }
@@ -182,7 +188,7 @@ static bool is_dimension(struct raising *r, struct walks walks, const struct pol
         }
         if (!has_stride || !inner->count)
             continue;
-        struct range range = range_of(r, inner, walk->member->touch->context);
+        struct interval range = range_of(r, inner, walk->member->touch->context);
         int64_t span;
         if (poly_is_constant(poly_sub(range.greatest, range.least), &span)
                 ? span >= extent
@@ -209,7 +215,8 @@ static struct polys find_basis(struct raising *r, struct walks walks)
         int d = basis.count - 1;
         while (d >= 0 && !ratio(*stride, basis.at[d]))
             d--;
-        if (d >= 0 && ratio(*stride, basis.at[d]) > 1 && is_dimension(r, walks, *stride, basis.at[d]))
+        if (d >= 0 && ratio(*stride, basis.at[d]) > 1 &&
+            is_dimension(r, walks, *stride, basis.at[d]))
             insert_stride(r, &basis, *stride);
     }
     return basis;
@@ -250,7 +257,7 @@ static bool equate_strides(struct raising *r, const struct group *group, struct 
 }
 
 /* The row that a subscript's values lie in, where that is plainly not row 0. */
-static int64_t stray_rows(struct raising *r, struct range range, const struct poly *extent)
+static int64_t stray_rows(struct raising *r, struct interval range, const struct poly *extent)
 {
     int64_t width, low, high;
     bool has_low = poly_is_constant(range.least, &low);
@@ -269,7 +276,8 @@ static int64_t stray_rows(struct raising *r, struct range range, const struct po
 /* By rising stride.  a[i * n + n - 1] is a[i][n - 1], and not a[i + 1][-1]. */
 static struct polys split_walk(struct raising *r, const struct walk *walk, struct polys basis)
 {
-    struct polys subscripts = {NEW_ARRAY(r->arena, const struct poly *, basis.count), basis.count, 0};
+    struct polys subscripts = {NEW_ARRAY(r->arena, const struct poly *, basis.count), basis.count,
+                               0};
     const struct poly *rest = walk->fixed;
     for (int d = basis.count - 1; d >= 0; d--)
         subscripts.at[d] = poly_divide(rest, basis.at[d], &rest);
@@ -285,7 +293,7 @@ static struct polys split_walk(struct raising *r, const struct walk *walk, struc
         const struct poly *extent = poly_divide_exactly(basis.at[d + 1], basis.at[d]);
         if (!extent)
             continue;
-        struct range range = range_of(r, subscripts.at[d], walk->member->touch->context);
+        struct interval range = range_of(r, subscripts.at[d], walk->member->touch->context);
         int64_t rows = stray_rows(r, range, extent);
         subscripts.at[d] = poly_sub(subscripts.at[d], poly_scale(extent, rows));
         subscripts.at[d + 1] = poly_offset(subscripts.at[d + 1], rows);
@@ -300,10 +308,11 @@ static bool is_near(const struct poly *a, const struct poly *b)
 }
 
 /* Whether a subscript that reaches `top` looks like one of those that stay in a row. */
-static bool stays_in_row(struct raising *r, const struct group *group, int d, const struct poly *top,
-                         const struct poly *extent)
+static bool stays_in_row(struct raising *r, const struct group *group, int d,
+                         const struct poly *top, const struct poly *extent)
 {
-    if (is_near(top, poly_offset(extent, -1)) || (poly_is_constant(top, NULL) && poly_degree(extent)))
+    if (is_near(top, poly_offset(extent, -1)) ||
+        (poly_is_constant(top, NULL) && poly_degree(extent)))
         return true;
     FOR_EACH (member, group->members)
         if (poly_varies((*member)->subscripts.at[d + 1]) &&
@@ -325,8 +334,8 @@ static bool split_flat_loop(struct raising *r, const struct group *group, struct
     const struct poly *top = greatest(r, subscript, member->touch->context);
     const struct poly *rows = poly_divide_exactly(poly_offset(top, 1), extent);
     bool covers_rows = rows && !poly_is(rows, 1) && rows->count;
-    if (!covers_rows && (poly_varies(member->subscripts.at[d + 1]) ||
-                         stays_in_row(r, group, d, top, extent)))
+    if (!covers_rows &&
+        (poly_varies(member->subscripts.at[d + 1]) || stays_in_row(r, group, d, top, extent)))
         return false;
     const struct symbol *count = poly_as_symbol(poly_offset(top, 1));
     bool is_a_size = count && (count->kind == SYMBOL_QUOTIENT ||
@@ -364,7 +373,8 @@ static struct polys table_subscripts(struct raising *r, const struct group *grou
         FOR_EACH (step, walk->steps) {
             if (!poly_is_constant(step->stride, NULL))
                 refuse_shape(r, walk->member);
-            subscript = poly_add(subscript, poly_mul(step->stride, poly_symbol(r->arena, step->variable)));
+            subscript =
+                poly_add(subscript, poly_mul(step->stride, poly_symbol(r->arena, step->variable)));
         }
         PUSH(r->arena, subscripts, subscript);
     }
@@ -407,8 +417,8 @@ bool shape_group(struct raising *r, struct group *group)
         return false;
     order_subscripts(r, group, basis);
     if (hop && !first->hop[hop].key->is_address && !group->strides.at[group->strides.count - 1])
-        refuse(r, first->touch->value, "'%s' may hit one element twice, so the loops keep their order",
-               NULL);
+        refuse(r, first->touch->value,
+               "'%s' may hit one element twice, so the loops keep their order", NULL);
     return true;
 }
 
@@ -416,13 +426,14 @@ bool shape_group(struct raising *r, struct group *group)
    cannot fit goes to the last nest. */
 static const struct poly *span_of(struct raising *r, const struct group *group, int d)
 {
-    struct range all = {0};
+    struct interval all = {0};
     const struct ssa_value *last = group->members.at[0]->touch->value;
     FOR_EACH (member, group->members) {
         const struct touch *touch = (*member)->touch;
         focus_on(r, touch->value);
-        all = range_union(r, all, range_of(r, (*member)->subscripts.at[d], touch->context));
-        last = note_of(r, touch->value)->position > note_of(r, last)->position ? touch->value : last;
+        all = interval_union(r, all, range_of(r, (*member)->subscripts.at[d], touch->context));
+        last =
+            note_of(r, touch->value)->position > note_of(r, last)->position ? touch->value : last;
     }
     focus_on(r, last);
     return poly_offset(poly_sub(all.greatest, all.least), 1);
@@ -438,12 +449,13 @@ void assume_shape(struct raising *r, const struct group *group)
     for (int d = finest; d > 0 && stride[d] && stride[d - 1]; d--) {
         const struct poly *span = span_of(r, group, d);
         const struct poly *extent = poly_divide_exactly(stride[d - 1], stride[d]);
-        const struct poly *room = extent ? poly_sub(extent, span)
-                                         : poly_sub(stride[d - 1], poly_mul(stride[d], span));
+        const struct poly *room =
+            extent ? poly_sub(extent, span) : poly_sub(stride[d - 1], poly_mul(stride[d], span));
         /* Two strides that have nothing to do with each other may come in either order. */
         if (!extent && finest == 1)
-            room = larger(r, room, smaller(r, poly_offset(stride[0], -1),
-                                           poly_sub(stride[1], poly_mul(stride[0], span_of(r, group, 0)))));
+            room = larger(r, room,
+                          smaller(r, poly_offset(stride[0], -1),
+                                  poly_sub(stride[1], poly_mul(stride[0], span_of(r, group, 0)))));
         assume(r, room, purpose);
     }
 }

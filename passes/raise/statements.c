@@ -23,7 +23,8 @@ void place_statement(struct emitter *e, struct context *context, int position,
     struct statement *statement = NEW(r->arena, struct statement);
     statement->depth = context_loops(context, statement->loop);
     add_conditions(r, context, &statement->conditions);
-    statement->predicate = predicate_of(e, context, (struct point){context, context->scope, position});
+    statement->predicate =
+        predicate_of(e, context, (struct point){context, context->scope, position});
     statement->write = write;
     statement->value = retyped(r->arena, value, write->tensor->type);
     statement->place = place;
@@ -123,7 +124,8 @@ static void log_writes(struct emitter *e)
     }
     FOR_EACH (touch, r->touches)
         if ((*touch)->writes && !usage_of(r, (*touch)->value)->is_merged)
-            log_write(e, (*touch)->context, note_of(r, (*touch)->value)->position, (*touch)->access);
+            log_write(e, (*touch)->context, note_of(r, (*touch)->value)->position,
+                      (*touch)->access);
     if (e->writes.count)
         qsort(e->writes.at, (size_t)e->writes.count, sizeof *e->writes.at, compare_writes);
 }
@@ -240,7 +242,8 @@ static bool is_used_later(struct raising *r, const struct ssa_value *value)
 {
     FOR_EACH (at, value->users) {
         const struct ssa_value *user = *at;
-        bool reenters = user->block == r->blocks.at[0] && user->kind == SSA_PHI && !is_loop_phi(user);
+        bool reenters =
+            user->block == r->blocks.at[0] && user->kind == SSA_PHI && !is_loop_phi(user);
         if (is_inside(r, user) && !reenters)
             continue;
         if (user->kind != SSA_PHI && !follows_a_failure(r, user->block, NULL))
@@ -267,8 +270,8 @@ static void emit_result(struct emitter *e, const struct ssa_value *value)
     struct access *cell = NEW(r->arena, struct access);
     cell->tensor = tensor_new(r, text_of(r, value), value->type);
     cell->tensor->written = true;
-    cell->address = poly_offset(poly_symbol(r->arena, r->results),
-                                (int64_t)RESULT_CELL_BYTES * results->count);
+    cell->address =
+        poly_offset(poly_symbol(r->arena, r->results), (int64_t)RESULT_CELL_BYTES * results->count);
     PUSH(r->arena, *results, ((struct site_value){value->id, value->type}));
     struct point at = {r->root, r->root, r->root->last_position};
     place_statement(e, r->root, at.position, cell, use(e, value, at), place_near(r, value));

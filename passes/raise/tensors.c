@@ -67,7 +67,7 @@ static const struct poly *last_offset(const struct member *member)
     return member->hop[member->hop_count - 1].offset;
 }
 
-struct range member_range(struct raising *r, struct member *member)
+struct interval member_range(struct raising *r, struct member *member)
 {
     focus_on(r, member->touch->value);
     if (!member->range.least)
@@ -79,9 +79,10 @@ struct range member_range(struct raising *r, struct member *member)
 static int64_t step_between(const struct poly *a, const struct poly *b)
 {
     const struct poly *gap = poly_sub(a, b);
-    int64_t varying = integer_gcd(poly_content(poly_sub(a, poly_fixed_part(a))),
-                                  poly_content(poly_sub(b, poly_fixed_part(b))));
-    return integer_gcd(varying, poly_content(poly_offset(gap, -poly_constant_term(gap))));
+    int64_t varying = greatest_common_divisor(poly_content(poly_sub(a, poly_fixed_part(a))),
+                                              poly_content(poly_sub(b, poly_fixed_part(b))));
+    return greatest_common_divisor(varying,
+                                   poly_content(poly_offset(gap, -poly_constant_term(gap))));
 }
 
 /* As two members of the structs in an array do. */
@@ -111,7 +112,8 @@ int64_t table_stride(const struct group *group, int hop)
     const struct poly *first = poly_fixed_part(group->members.at[0]->hop[hop].offset);
     int64_t stride = 0;
     FOR_EACH (member, group->members)
-        stride = integer_gcd(stride, poly_content(poly_sub((*member)->hop[hop].offset, first)));
+        stride = greatest_common_divisor(stride,
+                                         poly_content(poly_sub((*member)->hop[hop].offset, first)));
     return stride ? stride : 1;
 }
 

@@ -109,7 +109,8 @@ static enum scalar element_type(struct raising *r, const struct ssa_value *value
     const struct poly *offset = note->touch->address;
     if (base)
         poly_split(note->touch->address, base, &offset);
-    return scalar_integer((int)integer_gcd(integer_gcd(poly_content(size), poly_content(offset)), 8),
+    return scalar_integer((int)greatest_common_divisor(
+                              greatest_common_divisor(poly_content(size), poly_content(offset)), 8),
                           false);
 }
 

@@ -33,7 +33,8 @@ static bool calls(const struct expr *expr, bool with_errno)
 static bool is_heavy(const struct expr *expr)
 {
     if (expr->kind == EXPR_CALL ||
-        (expr->kind == EXPR_OP && (expr->op == OP_DIV || expr->op == OP_REM || expr->op == OP_SQRT)))
+        (expr->kind == EXPR_OP &&
+         (expr->op == OP_DIV || expr->op == OP_REM || expr->op == OP_SQRT)))
         return true;
     for (int o = 0; o < expr->arity; o++)
         if (is_heavy(expr->operand[o]))
@@ -216,7 +217,8 @@ static const struct expr *operation_at(struct emitter *e, const struct ssa_value
     if (value->kind != SSA_OP && value->kind != SSA_COPY && value->kind != SSA_CALL)
         refuse(e->r, value, "'%s' is needed outside the place where a kernel can have it", NULL);
     for (int o = 0; o < value->operands.count; o++)
-        operands[o] = (ssa_is_op(value, OP_SELECT) && o ? use_lazily : use)(e, value->operands.at[o], at);
+        operands[o] =
+            (ssa_is_op(value, OP_SELECT) && o ? use_lazily : use)(e, value->operands.at[o], at);
     return operation_expr(e->r, value, operands);
 }
 
