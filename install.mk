@@ -43,7 +43,7 @@ install: all $(LOADER)
 	install -Dm644 $(PLUGIN) '$(DESTDIR)$(INSTALLED_PLUGIN)'
 	install -Dm644 $(LOADER) '$(DESTDIR)$(LIBDIR)/libtensoropt.so'
 	ln -sf libtensoropt.so '$(DESTDIR)$(LIBDIR)/tensoropt.so'
-	install -Dm644 -t '$(DESTDIR)$(DATADIR)/man/man1' $(wildcard docs/*.1)
+	install -Dm644 -t '$(DESTDIR)$(DATADIR)/man/man1' docs/tensoropt.1
 	install -Dm644 -t '$(DESTDIR)$(DATADIR)/doc/tensoropt' README.md CHANGELOG.md
 	cp -R docs '$(DESTDIR)$(DATADIR)/doc/tensoropt'
 	@{ mkdir -p '$(DESTDIR)$(GCC_PLUGIN_DIR)' && \

@@ -22,7 +22,9 @@ struct unit *current_unit()
 void print_messages(struct messages messages)
 {
     FOR_EACH (message, messages) {
-        location_t location = LOCATION_LOCUS((location_t)message->place.handle);
+        location_t location =
+            linemap_resolve_location(line_table, LOCATION_LOCUS((location_t)message->place.handle),
+                                     LRK_MACRO_EXPANSION_POINT, NULL);
         if (message->kind == MESSAGE_ERROR)
             error_at(location, "tensoropt: %s", message->text);
         else if (message->kind == MESSAGE_NOTE)

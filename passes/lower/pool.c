@@ -2,6 +2,7 @@
    signal handler may claim a block while the code that it interrupted holds another. */
 #include "passes/lower/pool.h"
 
+#include "passes/ir/target.h"
 #include "passes/lower/system.h"
 
 #include <sys/mman.h>
@@ -50,6 +51,8 @@ static value map_block(struct builder *b, struct pool_claim claim)
 
 struct pool_claim lower_pool_claim(struct builder *b)
 {
+    if (!b->kernel->target->has_pool)
+        give_up_if(b, constant(b, SCALAR_BOOL, 1, true), "there is no scratch memory");
     struct pool_claim claim = {.slot = claim_slot(b)};
     claim.block = copy_of(b, load(b, SCALAR_I64, 1, claim.slot, BLOCK));
     begin_if(b, binary(b, OP_EQ, claim.block, integer(b, 0)), -1);
