@@ -19,6 +19,7 @@ struct job {
     struct options options; /* of the function */
     struct targets targets;
     struct outcome outcome;
+    bool is_one_region; /* and no other loops */
 };
 
 /* Regions as they will be reported, each with its plan for the widest target. */
@@ -181,7 +182,7 @@ static void time_original(struct job *job, const struct plan *plan)
 
 static struct estimate_request estimate_request_for(struct job *job, const struct options *options)
 {
-    struct estimate_request request = {.host = job->targets.host};
+    struct estimate_request request = {.host = job->targets.host, .offload = job->request->offload};
     const char *error = unit_find_devices(job->unit, job->arena, options->archs, &request.devices);
     if (error)
         fail(job, job->request->place, error);
@@ -210,12 +211,27 @@ static void write_gpu_kernels(struct job *job, const struct plan *plan,
         fail(job, place, error);
 }
 
+/* A region may be only part of what the function's declaration covers. */
+static void check_declaration(struct job *job, struct finding *finding)
+{
+    const struct declared_use *definition = &job->request->definition;
+    const char *error = NULL, *remark = NULL;
+    const struct declaration *declaration = unit_find_costs(job->unit, job->arena, definition, &error);
+    if (declaration)
+        remark = declaration_contradiction(job->arena, declaration, definition->arguments,
+                                           &finding->estimate->counts, job->is_one_region);
+    if (remark)
+        PUSH(job->arena, finding->remarks, remark);
+}
+
 static void estimate(struct job *job, const struct options *options, struct finding *finding)
 {
     struct estimate_request request = estimate_request_for(job, options);
     if (!options->quiet || options->report)
         finding->estimate =
             estimate_region(job->arena, finding->plan, finding->kernels.count, &request);
+    if (finding->estimate)
+        check_declaration(job, finding);
     if (options->gpu_kernels)
         write_gpu_kernels(job, finding->plan, &request);
 }
@@ -237,20 +253,52 @@ static void finish_region(struct job *job, const struct plan *plan)
     record(job, &finding);
 }
 
+/* Returns whether there is anything to do. */
+static bool open_job(struct job *job, struct arena *arena, struct unit *unit,
+                     const struct function_request *request)
+{
+    *job = (struct job){.arena = arena, .unit = unit, .request = request, .options = unit->options};
+    job->targets = choose_targets(arena, unit->table, &request->processor);
+    const char *error = unit_apply_settings(
+        unit, arena, (struct owner){request->name, request->settings}, &job->options);
+    if (error)
+        fail(job, request->place, error);
+    return !error && !job->options.off;
+}
+
+struct messages estimate_declared(struct arena *arena, struct unit *unit,
+                                  const struct function_request *request,
+                                  const struct declared_use *use)
+{
+    struct job job = {.arena = arena};
+    const char *error = NULL;
+    const struct declaration *declaration = unit_find_costs(unit, arena, use, &error);
+    if (error)
+        fail(&job, request->place, error);
+    if (!declaration || !open_job(&job, arena, unit, request))
+        return job.outcome.messages;
+    unit_apply_settings(unit, arena, use->function, &job.options);
+    struct estimate_request devices = estimate_request_for(&job, &job.options);
+    struct counts counts = count_call(arena, declaration, use->arguments, job.options.sizes);
+    struct finding finding = {.estimate = estimate_counts(arena, counts, &devices),
+                              .refusal.place = request->place};
+    if (!use->is_definition)
+        finding.refusal.cause =
+            arena_format(arena, "a call of '%s', whose costs are declared", use->function.name);
+    record(&job, &finding);
+    return job.outcome.messages;
+}
+
 struct outcome optimize_function(struct arena *arena, struct unit *unit,
                                  const struct function_request *request)
 {
-    struct job job = {.arena = arena, .unit = unit, .request = request, .options = unit->options};
-    job.targets = choose_targets(arena, unit->table, &request->processor);
-    const char *error = unit_apply_settings(
-        unit, arena, (struct owner){request->name, request->settings}, &job.options);
-    if (error)
-        fail(&job, request->place, error);
-    if (error || job.options.off)
+    struct job job;
+    if (!open_job(&job, arena, unit, request))
         return job.outcome;
 
     struct division division = {0};
     divide(&job, raise_function(arena, request->function), &division);
+    job.is_one_region = division.plans.count == 1 && !division.refusals.count;
     FOR_EACH (plan, division.plans)
         finish_region(&job, *plan);
     FOR_EACH (refusal, division.refusals)

@@ -3,6 +3,8 @@
 #ifndef TENSOROPT_OPTIMIZE_H
 #define TENSOROPT_OPTIMIZE_H
 
+#include "passes/estimate/declared.h"
+#include "passes/estimate/offload.h"
 #include "passes/ir/kernel.h"
 #include "passes/ir/site.h"
 #include "passes/ir/target.h"
@@ -32,11 +34,21 @@ struct owner {
 
 struct owners LIST(struct owner);
 
+/* A call of a function that may have declared costs, or its definition. */
+struct declared_use {
+    struct owner function;
+    struct strings parameters; /* as its attribute knows them */
+    struct call_arguments arguments;
+    bool is_definition;
+};
+
 struct function_request {
     const struct ssa_function *function;
     const char *name; /* as the user knows it */
     struct place place;
     const char *settings; /* of its attribute, or null */
+    struct declared_use definition;
+    const struct offload *offload; /* if it is outlined from an `omp target`; otherwise null */
     struct processor processor;
     bool has_openmp;
     bool has_vectorizer;    /* GCC's own, with a cost model that allows run-time tests */
@@ -102,6 +114,7 @@ struct unit;
 struct unit *unit_open(struct arena *arena, const struct unit_request *request,
                        struct messages *messages);
 bool unit_is_quiet(const struct unit *unit);
+bool unit_has_manifest(const struct unit *unit);
 bool unit_may_rewrite(const struct unit *unit, struct arena *arena, struct owner function);
 /* Writes the report, if one was asked for, and returns the assembly that puts it in the object;
    otherwise null. */
@@ -109,6 +122,13 @@ const char *unit_close(struct unit *unit, struct messages *messages);
 
 /* What is wrong with the text of an attribute, or null. */
 const char *settings_error(struct arena *arena, const char *settings);
+bool settings_declare_costs(struct arena *arena, const char *settings);
+const char *costs_error(struct arena *arena, const char *settings, struct strings parameters);
+
+/* Reports the estimate for a use in the function of `request`, at its `place`. */
+struct messages estimate_declared(struct arena *arena, struct unit *unit,
+                                  const struct function_request *request,
+                                  const struct declared_use *use);
 
 /* The outcome lives in `arena`, which may be freed before the next function. */
 struct outcome optimize_function(struct arena *arena, struct unit *unit,

@@ -32,6 +32,46 @@ const char *settings_error(struct arena *arena, const char *settings)
     return options_set_for_function(arena, &(struct options){0}, settings);
 }
 
+static const char *declared_part(struct arena *arena, const char *settings)
+{
+    struct options options = {0};
+    return settings && !options_set_for_function(arena, &options, settings) ? options.declared : NULL;
+}
+
+bool settings_declare_costs(struct arena *arena, const char *settings)
+{
+    return declared_part(arena, settings);
+}
+
+static const char *parse_costs(struct arena *arena, const char *settings, struct strings parameters,
+                               struct declaration *declaration)
+{
+    const char *error = declaration_parse(arena, declared_part(arena, settings), parameters, declaration);
+    return error ? arena_format(arena, "in the attribute, at %s", error) : NULL;
+}
+
+const char *costs_error(struct arena *arena, const char *settings, struct strings parameters)
+{
+    return parse_costs(arena, settings, parameters, &(struct declaration){0});
+}
+
+const struct declaration *unit_find_costs(const struct unit *unit, struct arena *arena,
+                                          const struct declared_use *use, const char **error)
+{
+    if (settings_declare_costs(arena, use->function.settings)) {
+        struct declaration *declaration = NEW(arena, struct declaration);
+        *error = parse_costs(arena, use->function.settings, use->parameters, declaration);
+        return *error ? NULL : declaration;
+    }
+    const struct manifest_entry *entry = manifest_find(unit->manifest, use->function.name);
+    return entry ? entry->declaration : NULL;
+}
+
+bool unit_has_manifest(const struct unit *unit)
+{
+    return unit->manifest.count;
+}
+
 /* Returns the first error, or null. */
 static const char *read_inputs(struct unit *unit)
 {

@@ -20,6 +20,9 @@ struct unit {
 /* The function's entry in a manifest, then its attribute.  Returns an error, or null. */
 const char *unit_apply_settings(const struct unit *unit, struct arena *arena, struct owner function,
                                 struct options *options);
+/* The costs in its attribute, or else in a manifest.  Null if there are none, or on an error. */
+const struct declaration *unit_find_costs(const struct unit *unit, struct arena *arena,
+                                          const struct declared_use *use, const char **error);
 /* Appends the devices that the options name.  Returns an error, or null. */
 const char *unit_find_devices(const struct unit *unit, struct arena *arena, struct strings names,
                               struct devices *devices);

@@ -32,6 +32,11 @@ void register_tensoropt_attribute(void *, void *)
     register_attribute(&attribute);
 }
 
+bool has_tensoropt_attribute(tree function)
+{
+    return lookup_attribute(NAME, DECL_ATTRIBUTES(function));
+}
+
 const char *attribute_settings(struct arena *arena, tree function)
 {
     struct strings parts = {};

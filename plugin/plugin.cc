@@ -110,6 +110,7 @@ EXPORTED int plugin_init(plugin_name_args *plugin, plugin_gcc_version *version)
     register_callback(name, PLUGIN_START_UNIT, start_unit, plugin);
     register_callback(name, PLUGIN_ALL_IPA_PASSES_START, finish_parsing, NULL);
     register_callback(name, PLUGIN_FINISH_UNIT, finish_unit, NULL);
+    register_declaration_checks(name);
     register_passes(name);
     return 0;
 }

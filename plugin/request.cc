@@ -93,7 +93,7 @@ static bool is_in_system_header(struct place place)
 }
 
 /* Clones go by the name of the function that they came from. */
-static struct owner describe_owner(struct arena *arena, tree function)
+struct owner describe_owner(struct arena *arena, tree function)
 {
     const char *name = DECL_NAME(function) ? lang_hooks.dwarf_name(function, 1) : "";
     return {arena_format(arena, "%.*s", (int)strcspn(name, "."), name),
@@ -127,6 +127,8 @@ struct function_request describe_function(struct arena *arena, function *fun)
     struct function_request request = {};
     request.place.handle = DECL_SOURCE_LOCATION(fun->decl);
     request.settings = attribute_settings(arena, fun->decl);
+    request.definition = describe_definition(arena, fun->decl);
+    request.offload = describe_offload(arena, fun->decl);
     request.processor = describe_processor();
     request.has_openmp = flag_openmp;
     request.is_in_system_header = is_in_system_header;

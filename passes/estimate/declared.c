@@ -100,6 +100,20 @@ static enum element element_of_arrays(struct call_arguments arguments)
     return ELEMENT_F64;
 }
 
+/* A size given for a parameter serves for the variable that is passed to it. */
+static struct sizes with_parameter_sizes(const struct binding *binding, struct sizes given)
+{
+    struct sizes all = {given.at, given.count, given.count};
+    FOR_EACH (parameter, binding->parameters) {
+        const struct call_argument *argument = argument_for(binding, *parameter);
+        const struct size *size = sizes_find(given, *parameter);
+        if (size && argument && argument->value && argument->value->kind == FORMULA_NAME &&
+            !sizes_find(given, argument->value->text))
+            PUSH(binding->arena, all, ((struct size){argument->value->text, size->value, size->origin}));
+    }
+    return all;
+}
+
 struct counts count_call(struct arena *arena, const struct declaration *declaration,
                          struct call_arguments arguments, struct sizes given)
 {
@@ -108,6 +122,7 @@ struct counts count_call(struct arena *arena, const struct declaration *declarat
     const struct formula *bytes = declaration->bytes ? bind(&binding, declaration->bytes) : NULL;
     int degree = (int)fmax(flops ? degree_of(flops) : 0, bytes ? degree_of(bytes) : 0);
     struct counts counts = counts_unknown();
+    given = with_parameter_sizes(&binding, given);
     /* A name that only chooses a case, or only divides, is a flag or a stride. */
     for (int is_extent = 1; is_extent >= 0; is_extent--) {
         int64_t assumed = is_extent ? assumed_extent(degree) : 1;

@@ -6,6 +6,7 @@
 #include "archdb/occupancy.h"
 #include "archdb/roofline.h"
 #include "passes/estimate/count.h"
+#include "passes/estimate/offload.h"
 #include "passes/plan/plan.h"
 
 /* One way of running the work, against each level of memory. */
@@ -54,12 +55,6 @@ struct device_estimate {
 struct estimate {
     struct counts counts;
     struct device_estimates LIST(struct device_estimate) devices;
-};
-
-/* The clauses of an `omp target` construct. */
-struct offload {
-    int teams, thread_limit;         /* 0 where absent or not constant */
-    const struct formula *map_bytes; /* both ways together; null if unknown */
 };
 
 struct estimate_request {
