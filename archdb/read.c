@@ -293,8 +293,9 @@ static const char *add_device(struct arena *arena, struct devices *table, json_t
         return "field 'kind' must stay as it is";
     if (strlen(entry->device.json) > ARCHDB_MAX_DEVICE_BYTES)
         return arena_format(arena, "its fields are limited to %d bytes", ARCHDB_MAX_DEVICE_BYTES);
-    if (entry->device.die && !archdb_named(*table, entry->device.die))
-        return "field 'die' must be the name of an earlier device";
+    const struct device **die = archdb_named(*table, entry->device.die);
+    if (entry->device.die && (!die || !(*die)->cpu != !entry->device.cpu))
+        return "field 'die' must be the name of an earlier device of its kind";
     if (old)
         *old = &entry->device;
     else
