@@ -7,8 +7,7 @@
 #include "archdb/gpu.h"
 #include "passes/ir/arena.h"
 
-enum { ARCHDB_FORMAT = 1 };
-enum { ARCHDB_MAX_BYTES = 1 << 20, ARCHDB_MAX_DEVICES = 256, ARCHDB_MAX_DEVICE_BYTES = 8192 };
+enum { ARCHDB_MAX_BYTES = 1 << 20, ARCHDB_MAX_DEVICES = 256 };
 
 /* One core of a CPU, or a whole GPU. */
 struct device {
@@ -22,7 +21,6 @@ struct device {
     struct figure vector_gflops[ELEMENT_COUNT], matrix_gflops[ELEMENT_COUNT];
     const struct cpu *cpu; /* one of these two is null */
     const struct gpu *gpu;
-    const char *json; /* all its fields, as a file gives them */
 };
 
 struct devices LIST(const struct device *);
@@ -33,6 +31,8 @@ struct devices archdb_builtin(struct arena *arena);
 const char *archdb_read(struct arena *arena, struct devices *table, const char *path);
 const char *archdb_parse(struct arena *arena, struct devices *table, const char *path,
                          const char *text, size_t bytes);
+
+struct json_t *archdb_json(struct devices table); /* as a file; a new reference */
 
 /* The device that a kernel runs on, by product, family or instruction set.  Letter case, spaces
    and punctuation are ignored.  Null if there is none. */

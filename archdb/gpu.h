@@ -4,7 +4,7 @@
 
 #include "archdb/figure.h"
 
-enum agpr_file { AGPRS_NONE, AGPRS_SEPARATE, AGPRS_SHARED };
+enum agpr_file { AGPRS_NONE = 1, AGPRS_SEPARATE, AGPRS_SHARED };
 
 /* Workgroups are placed on four SIMDs that share their LDS: a CU or, on RDNA, a pair of CUs. */
 enum { SIMDS_PER_POOL = 4 };

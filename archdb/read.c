@@ -12,24 +12,28 @@
 EMBED(builtin_devices, "archdb/devices.json");
 
 struct entry {
-    struct device device;
+    struct device device; /* first, so that a device leads to its entry */
     struct cpu cpu;
     struct gpu gpu;
+    int kind;
+    const struct entry *given; /* before the figures that follow from others were filled in */
 };
+
+enum { ARCHDB_FORMAT = 1 };
 
 enum field_type { FIELD_TEXT, FIELD_FLAG, FIELD_COUNT, FIELD_FIGURE, FIELD_AGPRS, FIELD_WEIGHTS };
 enum { CPU = 1, GPU = 2, BOTH = CPU | GPU };
 
 struct field {
     const char *name;
-    size_t offset;
+    size_t offset, bytes;
     enum field_type type;
     int allowed, required; /* for which kinds */
     double least, most;
     bool is_power_of_two;
 };
 
-#define AT(member) offsetof(struct entry, member)
+#define AT(member) offsetof(struct entry, member), sizeof(((struct entry *)0)->member)
 #define TEXT(member)                                                                               \
     {                                                                                              \
 #member, AT(device.member), FIELD_TEXT, BOTH, 0, 0, 0, false                               \
@@ -104,6 +108,8 @@ static const struct field fields[] = {
     FIGURE("launch_us", gpu.launch_us, GPU, 0, 0, 1e6),
 };
 
+static const char *const agpr_files[] = {[AGPRS_NONE] = "none", "separate", "shared"};
+
 static bool is_in_range(const struct field *field, const json_t *value)
 {
     return json_is_number(value) && json_number_value(value) >= field->least &&
@@ -166,10 +172,10 @@ static const char *read_field(struct arena *arena, const struct field *field, co
         *(bool *)to = json_is_true(value);
         return json_is_boolean(value) ? NULL : "true or false";
     case FIELD_AGPRS:
-        *(enum agpr_file *)to = is_word(value, "shared")     ? AGPRS_SHARED
-                                : is_word(value, "separate") ? AGPRS_SEPARATE
-                                                             : AGPRS_NONE;
-        return *(enum agpr_file *)to || is_word(value, "none") ? NULL : "none, separate or shared";
+        for (enum agpr_file file = AGPRS_NONE; file <= AGPRS_SHARED; file++)
+            if (is_word(value, agpr_files[file]))
+                *(enum agpr_file *)to = file;
+        return *(enum agpr_file *)to ? NULL : "none, separate or shared";
     case FIELD_COUNT:
         if (!read_count(field, value, to))
             noun = field->is_power_of_two ? "a power of two" : "a whole number";
@@ -187,7 +193,7 @@ static const char *read_field(struct arena *arena, const struct field *field, co
                 : NULL;
 }
 
-static const char *find_stray_field(struct arena *arena, json_t *object, int kind)
+static const char *unknown_field(struct arena *arena, const char *key, int kind)
 {
     struct strings names = {0};
     PUSH(arena, names, "kind");
@@ -195,14 +201,30 @@ static const char *find_stray_field(struct arena *arena, json_t *object, int kin
     for (const struct field *field = fields; field < fields + COUNT_OF(fields); field++)
         if (field->allowed & kind)
             PUSH(arena, names, field->name);
-    const char *key;
-    json_t *value;
-    json_object_foreach (object, key, value) {
-        if (!strings_hold(names, key))
-            return arena_format(arena, "unknown field '%.80s'; did you mean '%s'?", key,
-                                nearest_word(arena, arena_format(arena, "%.80s", key), names));
-    }
-    return NULL;
+    return arena_format(arena, "unknown field '%.80s'; did you mean '%s'?", key,
+                        nearest_word(arena, key, names));
+}
+
+static const char *read_member(struct arena *arena, const char *key, const json_t *value,
+                               struct entry *entry)
+{
+    for (const struct field *field = fields; field < fields + COUNT_OF(fields); field++)
+        if (field->allowed & entry->kind && *key == *field->name && !strcmp(key, field->name)) {
+            memset((char *)entry + field->offset, 0, field->bytes);
+            const char *expected =
+                json_is_null(value) ? NULL : read_field(arena, field, value, entry);
+            return expected ? arena_format(arena, "field '%s' must be %s", key, expected) : NULL;
+        }
+    return strcmp(key, "kind") && strcmp(key, "like") ? unknown_field(arena, key, entry->kind)
+                                                      : NULL;
+}
+
+static bool is_set(const struct entry *entry, const struct field *field)
+{
+    const char *at = (const char *)entry + field->offset;
+    if (field->type == FIELD_FIGURE)
+        return ((const struct figure *)at)->origin;
+    return memcmp(at, &(struct entry){0}, field->bytes) != 0;
 }
 
 static void derive(struct figure *figure, struct figure clock_ghz, double per_cycle)
@@ -224,28 +246,28 @@ static void complete_cpu(struct device *device, struct cpu *cpu)
     device->cpu = cpu;
 }
 
+/* Over the fields that the entry has already. */
 static const char *read_entry(struct arena *arena, json_t *object, struct entry *entry)
 {
-    const json_t *kind_name = json_object_get(object, "kind");
-    int kind = is_word(kind_name, "cpu") ? CPU : is_word(kind_name, "gpu") ? GPU : 0;
-    if (!kind)
-        return "field 'kind' must be \"cpu\" or \"gpu\", unless 'like' names a device to copy";
-    const char *error = find_stray_field(arena, object, kind);
-    for (const struct field *field = fields; !error && field < fields + COUNT_OF(fields); field++) {
-        const json_t *value = json_object_get(object, field->name);
-        const char *expected;
-        if (!value || json_is_null(value)) {
-            if (field->required & kind)
-                error = arena_format(arena, "field '%s' is missing", field->name);
-        } else if ((expected = read_field(arena, field, value, entry))) {
-            error = arena_format(arena, "field '%s' must be %s", field->name, expected);
-        }
+    const json_t *kind = json_object_get(object, "kind");
+    if (!entry->kind)
+        entry->kind = is_word(kind, "cpu") ? CPU : GPU;
+    if ((kind || !entry->device.name) && !is_word(kind, entry->kind == CPU ? "cpu" : "gpu"))
+        return "field 'kind' must be \"cpu\" or \"gpu\", as that of any device that it builds on";
+    const char *key;
+    json_t *value;
+    json_object_foreach (object, key, value) {
+        const char *error = read_member(arena, key, value, entry);
+        if (error)
+            return error;
     }
-    if (error)
-        return error;
+    for (const struct field *field = fields; field < fields + COUNT_OF(fields); field++)
+        if (field->required & entry->kind && !is_set(entry, field))
+            return arena_format(arena, "field '%s' is missing", field->name);
     if (entry->gpu.lds_bytes_per_workgroup > entry->gpu.lds_bytes_per_pool)
         return "field 'lds_bytes_per_workgroup' must not exceed 'lds_bytes_per_pool'";
-    if (kind == CPU) {
+    entry->given = CLONE(arena, struct entry, entry);
+    if (entry->kind == CPU) {
         complete_cpu(&entry->device, &entry->cpu);
     } else {
         derive(&entry->device.gb_per_s[LEVEL_L1], entry->device.clock_ghz,
@@ -255,46 +277,34 @@ static const char *read_entry(struct arena *arena, json_t *object, struct entry 
     return NULL;
 }
 
-/* The fields of `base`, if any, under those of `object`. */
-static json_t *merge_fields(const struct device *base, json_t *object, bool is_copy)
+static const struct entry *given_of(const struct device *device)
 {
-    json_t *merged = base ? json_loads(base->json, 0, NULL) : json_object();
-    if (is_copy) {
-        json_object_del(merged, "die");
-        json_object_del(merged, "host");
-    }
-    json_object_update(merged, object);
-    json_object_del(merged, "like");
-    return merged;
+    return ((const struct entry *)device)->given;
 }
 
 static const char *add_device(struct arena *arena, struct devices *table, json_t *object,
                               const char *name)
 {
     const json_t *like = json_object_get(object, "like");
-    const char *base_name = like ? json_string_value(like) : name;
     const struct device **old = archdb_named(*table, name);
-    const struct device **base = base_name ? archdb_named(*table, base_name) : NULL;
+    const struct device **base = like ? archdb_named(*table, json_string_value(like)) : old;
     if (like && !base)
         return "field 'like' must be the name of an earlier device";
     if (!old && table->count == ARCHDB_MAX_DEVICES)
         return arena_format(arena, "the table is limited to %d devices", ARCHDB_MAX_DEVICES);
-
-    json_t *merged = merge_fields(base ? *base : NULL, object, like);
-    struct entry *entry = NEW(arena, struct entry);
-    const char *error = read_entry(arena, merged, entry);
-    char *text = json_dumps(merged, JSON_COMPACT | JSON_REAL_PRECISION(10));
-    entry->device.json = arena_format(arena, "%s", text);
-    free(text);
-    json_decref(merged);
+    struct entry *entry =
+        base ? CLONE(arena, struct entry, given_of(*base)) : NEW(arena, struct entry);
+    if (like) {
+        entry->device.die = NULL;
+        entry->device.is_host = false;
+    }
+    const char *error = read_entry(arena, object, entry);
     if (error)
         return error;
-    if (old && !(*old)->cpu != !entry->device.cpu)
+    if (old && given_of(*old)->kind != entry->kind)
         return "field 'kind' must stay as it is";
-    if (strlen(entry->device.json) > ARCHDB_MAX_DEVICE_BYTES)
-        return arena_format(arena, "its fields are limited to %d bytes", ARCHDB_MAX_DEVICE_BYTES);
     const struct device **die = archdb_named(*table, entry->device.die);
-    if (entry->device.die && (!die || !(*die)->cpu != !entry->device.cpu))
+    if (entry->device.die && (!die || given_of(*die)->kind != entry->kind))
         return "field 'die' must be the name of an earlier device of its kind";
     if (old)
         *old = &entry->device;
@@ -350,4 +360,38 @@ struct devices archdb_builtin(struct arena *arena)
     struct devices table = {0};
     archdb_parse(arena, &table, "the built-in table", builtin_devices, strlen(builtin_devices));
     return table;
+}
+
+static json_t *field_json(const struct field *field, const void *at)
+{
+    const struct figure *figure = at;
+    const double *w = at;
+    switch (field->type) {
+    case FIELD_TEXT: return json_string(*(const char *const *)at);
+    case FIELD_FLAG: return json_true();
+    case FIELD_COUNT: return json_integer(*(const int *)at);
+    case FIELD_AGPRS: return json_string(agpr_files[*(const enum agpr_file *)at]);
+    case FIELD_WEIGHTS:
+        return json_pack("[ffffffff]", w[0], w[1], w[2], w[3], w[4], w[5], w[6], w[7]);
+    default:
+        return figure->origin == ORIGIN_DATASHEET
+                   ? json_real(figure->value)
+                   : json_pack("{sf}", origin_name(figure->origin), figure->value);
+    }
+}
+
+json_t *archdb_json(struct devices table)
+{
+    json_t *devices = json_array();
+    FOR_EACH (device, table) {
+        const struct entry *entry = given_of(*device);
+        json_t *object = json_pack("{ss ss}", "name", entry->device.name, "kind",
+                                   entry->kind == CPU ? "cpu" : "gpu");
+        for (const struct field *field = fields; field < fields + COUNT_OF(fields); field++)
+            if (field->allowed & entry->kind && is_set(entry, field))
+                json_object_set_new(object, field->name,
+                                    field_json(field, (const char *)entry + field->offset));
+        json_array_append_new(devices, object);
+    }
+    return json_pack("{si so}", "format", ARCHDB_FORMAT, "devices", devices);
 }

@@ -87,12 +87,8 @@ static int run_archs(struct arena *arena, int argc, char **argv)
     static const struct option options[] = {SHARED_OPTIONS, {0}};
     struct query query = {arena, archdb_builtin(arena), NULL, false};
     next_own_option(&query, argc, argv, options);
-    if (query.json) {
-        json_t *devices = json_array();
-        FOR_EACH (device, query.table)
-            json_array_append_new(devices, json_loads((*device)->json, 0, NULL));
-        return print_json(arena, json_pack("{si so}", "format", ARCHDB_FORMAT, "devices", devices));
-    }
+    if (query.json)
+        return print_json(arena, archdb_json(query.table));
     const char *row = "%-15s %-7s %-10s %5s %8s %8s %8s %10s %8s\n";
     printf(row, "device", "family", "isa", "CUs", "GHz", "f64", "f32", "f16 matrix", "GB/s");
     FOR_EACH (entry, query.table) {

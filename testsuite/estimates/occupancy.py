@@ -43,7 +43,8 @@ def launches_of(options, source, target, folder):
     for region in json.loads(Path(folder, "report.json").read_text())["regions"]:
         launches = region.get("estimates", [{}])[0].get("launches")
         if launches and region["function"] != "workload" and not region.get("trivial"):
-            theirs = compiled_figures(options.clang, region["gpu_kernels"] + ".cl", target)
+            stem = f"{Path(region['file']).name}-{region['function']}-{region['line']}"
+            theirs = compiled_figures(options.clang, f"{folder}/{stem}.cl", target)
             for launch in launches:
                 yield launch["kernel"], launch["occupancy"], theirs[launch["kernel"]]
 
