@@ -221,10 +221,11 @@ static const char *read_member(struct arena *arena, const char *key, const json_
 
 static bool is_set(const struct entry *entry, const struct field *field)
 {
+    static const struct entry blank;
     const char *at = (const char *)entry + field->offset;
     if (field->type == FIELD_FIGURE)
         return ((const struct figure *)at)->origin;
-    return memcmp(at, &(struct entry){0}, field->bytes) != 0;
+    return memcmp(at, &blank, field->bytes) != 0;
 }
 
 static void derive(struct figure *figure, struct figure clock_ghz, double per_cycle)

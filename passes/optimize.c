@@ -216,7 +216,8 @@ static void check_declaration(struct job *job, struct finding *finding)
 {
     const struct declared_use *definition = &job->request->definition;
     const char *error = NULL, *remark = NULL;
-    const struct declaration *declaration = unit_find_costs(job->unit, job->arena, definition, &error);
+    const struct declaration *declaration =
+        unit_find_costs(job->unit, job->arena, definition, &error);
     if (declaration)
         remark = declaration_contradiction(job->arena, declaration, definition->arguments,
                                            &finding->estimate->counts, job->is_one_region);

@@ -35,7 +35,8 @@ const char *settings_error(struct arena *arena, const char *settings)
 static const char *declared_part(struct arena *arena, const char *settings)
 {
     struct options options = {0};
-    return settings && !options_set_for_function(arena, &options, settings) ? options.declared : NULL;
+    return settings && !options_set_for_function(arena, &options, settings) ? options.declared
+                                                                            : NULL;
 }
 
 bool settings_declare_costs(struct arena *arena, const char *settings)
@@ -46,7 +47,8 @@ bool settings_declare_costs(struct arena *arena, const char *settings)
 static const char *parse_costs(struct arena *arena, const char *settings, struct strings parameters,
                                struct declaration *declaration)
 {
-    const char *error = declaration_parse(arena, declared_part(arena, settings), parameters, declaration);
+    const char *error =
+        declaration_parse(arena, declared_part(arena, settings), parameters, declaration);
     return error ? arena_format(arena, "in the attribute, at %s", error) : NULL;
 }
 

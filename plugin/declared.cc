@@ -30,8 +30,10 @@ static const char *reference_name(struct arena *arena, tree reference)
     if (TREE_CODE(reference) != COMPONENT_REF)
         return user_name(reference);
     tree object = TREE_OPERAND(reference, 0);
-    const char *base = reference_name(arena, object), *field = user_name(TREE_OPERAND(reference, 1));
-    return base && field ? arena_format(arena, "%s%s%s", base, TREE_CODE(object) == MEM_REF ? "->" : ".", field)
+    const char *base = reference_name(arena, object),
+               *field = user_name(TREE_OPERAND(reference, 1));
+    return base && field ? arena_format(arena, "%s%s%s", base,
+                                        TREE_CODE(object) == MEM_REF ? "->" : ".", field)
                          : nullptr;
 }
 
@@ -58,7 +60,8 @@ static const formula *assigned_formula(value_reader *r, gimple *assignment, int 
     if (!right)
         return nullptr;
     const formula *result = formula_join(r->arena, kind, left, right);
-    return kind == FORMULA_DIV ? formula_new(r->arena, FORMULA_FLOOR, result, nullptr, nullptr) : result;
+    return kind == FORMULA_DIV ? formula_new(r->arena, FORMULA_FLOOR, result, nullptr, nullptr)
+                               : result;
 }
 
 /* A number if it is constant, or else in the user's names; null if neither. */
@@ -76,8 +79,12 @@ static const formula *value_formula(value_reader *r, tree value, int depth)
         return formula_parse(r->arena, digits);
     }
     gimple **temporary = r->temporaries.get(value);
-    const formula *assigned = assigned_formula(
-        r, TREE_CODE(value) == SSA_NAME ? SSA_NAME_DEF_STMT(value) : temporary ? *temporary : nullptr, depth);
+    const formula *assigned =
+        assigned_formula(r,
+                         TREE_CODE(value) == SSA_NAME ? SSA_NAME_DEF_STMT(value)
+                         : temporary                  ? *temporary
+                                                      : nullptr,
+                         depth);
     const char *digits = assigned ? formula_evaluate(r->arena, assigned, sizes{}).digits : nullptr;
     const char *name = reference_name(r->arena, value);
     return digits ? formula_leaf(r->arena, FORMULA_NUMBER, digits)
@@ -143,11 +150,13 @@ static void check_declaration(void *declaration, void *)
 struct declared_use describe_definition(struct arena *arena, tree function)
 {
     function = DECL_ORIGIN(function);
-    struct declared_use use = {describe_owner(arena, function), parameter_names(arena, function), {}, true};
+    struct declared_use use = {
+        describe_owner(arena, function), parameter_names(arena, function), {}, true};
     for (tree parameter = DECL_ARGUMENTS(function); parameter; parameter = DECL_CHAIN(parameter)) {
         const char *name = user_name(parameter);
         PUSH(arena, use.arguments,
-             describe_argument(TREE_TYPE(parameter), name ? formula_leaf(arena, FORMULA_NAME, name) : nullptr));
+             describe_argument(TREE_TYPE(parameter),
+                               name ? formula_leaf(arena, FORMULA_NAME, name) : nullptr));
     }
     return use;
 }
@@ -156,27 +165,34 @@ struct declared_use describe_definition(struct arena *arena, tree function)
 static struct declared_use describe_call(struct arena *arena, gcall *call)
 {
     tree callee = gimple_call_fndecl(call), types = TYPE_ARG_TYPES(TREE_TYPE(callee));
-    struct declared_use use = {describe_owner(arena, callee), parameter_names(arena, callee), {}, false};
-    value_reader r = {arena, hash_map<tree, gimple *>()};
-    for (unsigned a = 0; a < gimple_call_num_args(call); a++, types = types ? TREE_CHAIN(types) : types) {
+    struct declared_use use = {
+        describe_owner(arena, callee), parameter_names(arena, callee), {}, false};
+    value_reader r;
+    r.arena = arena;
+    for (unsigned a = 0; a < gimple_call_num_args(call);
+         a++, types = types ? TREE_CHAIN(types) : types) {
         tree value = gimple_call_arg(call, a);
         const formula *given = value_formula(&r, value, 0);
-        call_argument argument = describe_argument(types ? TREE_VALUE(types) : void_type_node, given);
-        PUSH(arena, use.arguments, argument.elem_bytes ? argument : describe_argument(TREE_TYPE(value), given));
+        call_argument argument =
+            describe_argument(types ? TREE_VALUE(types) : void_type_node, given);
+        PUSH(arena, use.arguments,
+             argument.elem_bytes ? argument : describe_argument(TREE_TYPE(value), given));
     }
     return use;
 }
 
 static bool may_be_declared(tree function)
 {
-    return function && DECL_NAME(function) && !strchr(IDENTIFIER_POINTER(DECL_NAME(function)), '.') &&
+    return function && DECL_NAME(function) &&
+           !strchr(IDENTIFIER_POINTER(DECL_NAME(function)), '.') &&
            (unit_has_manifest(current_unit()) || has_tensoropt_attribute(function));
 }
 
 static void estimate_use(function *fun, gcall *call)
 {
     struct arena arena = {};
-    struct declared_use use = call ? describe_call(&arena, call) : describe_definition(&arena, fun->decl);
+    struct declared_use use =
+        call ? describe_call(&arena, call) : describe_definition(&arena, fun->decl);
     struct function_request request = describe_function(&arena, fun);
     request.name = describe_owner(&arena, fun->decl).name;
     request.place = read_place(call ? gimple_location(call) : DECL_SOURCE_LOCATION(fun->decl));
@@ -204,8 +220,8 @@ void register_declaration_checks(const char *plugin_name)
 
 struct target_reader {
     value_reader values;
-    struct offloads found;
-    bool is_in_target;
+    struct offloads found = {};
+    bool is_in_target = false;
 };
 
 static int clause_number(tree clauses, omp_clause_code code, int otherwise)
@@ -220,9 +236,11 @@ static int clause_number(tree clauses, omp_clause_code code, int otherwise)
 static const formula *mapped_bytes(value_reader *r, tree clauses)
 {
     const formula *sum = nullptr;
-    for (tree map = clauses; (map = omp_find_clause(map, OMP_CLAUSE_MAP)); map = OMP_CLAUSE_CHAIN(map)) {
+    for (tree map = clauses; (map = omp_find_clause(map, OMP_CLAUSE_MAP));
+         map = OMP_CLAUSE_CHAIN(map)) {
         gomp_map_kind kind = OMP_CLAUSE_MAP_KIND(map);
-        int trips = kind >= GOMP_MAP_LAST ? 0 : !!GOMP_MAP_COPY_TO_P(kind) + !!GOMP_MAP_COPY_FROM_P(kind);
+        int trips =
+            kind >= GOMP_MAP_LAST ? 0 : !!GOMP_MAP_COPY_TO_P(kind) + !!GOMP_MAP_COPY_FROM_P(kind);
         tree size = OMP_CLAUSE_SIZE(map) ?: TYPE_SIZE_UNIT(TREE_TYPE(OMP_CLAUSE_DECL(map)));
         const formula *bytes = trips && size ? value_formula(r, size, 0) : nullptr;
         if (trips && !bytes)
@@ -245,7 +263,8 @@ static const formula *shared_iterations(value_reader *r, gomp_for *loop)
             test == GT_EXPR || test == GE_EXPR)
             return nullptr;
         end = formula_join(r->arena, FORMULA_ADD, end, formula_integer(r->arena, test == LE_EXPR));
-        product = formula_join(r->arena, FORMULA_MUL, product, formula_join(r->arena, FORMULA_SUB, end, first));
+        product = formula_join(r->arena, FORMULA_MUL, product,
+                               formula_join(r->arena, FORMULA_SUB, end, first));
     }
     return product;
 }
@@ -261,7 +280,8 @@ static void note_construct(target_reader *r, gimple *statement)
     if (gimple_code(statement) == GIMPLE_OMP_TEAMS) {
         tree clauses = gimple_omp_teams_clauses(statement);
         offload->teams = clause_number(clauses, OMP_CLAUSE_NUM_TEAMS, 0);
-        offload->thread_limit = clause_number(clauses, OMP_CLAUSE_THREAD_LIMIT, offload->thread_limit);
+        offload->thread_limit =
+            clause_number(clauses, OMP_CLAUSE_THREAD_LIMIT, offload->thread_limit);
     }
 }
 
@@ -281,7 +301,8 @@ static tree visit_statement(gimple_stmt_iterator *at, bool *is_handled, walk_stm
         tree clauses = gimple_omp_target_clauses(statement);
         PUSH(r->values.arena, r->found,
              (offload{LOCATION_LINE(gimple_location(statement)), 0,
-                      clause_number(clauses, OMP_CLAUSE_THREAD_LIMIT, 0), mapped_bytes(&r->values, clauses), nullptr}));
+                      clause_number(clauses, OMP_CLAUSE_THREAD_LIMIT, 0),
+                      mapped_bytes(&r->values, clauses), nullptr}));
         r->is_in_target = true;
         walk_gimple_seq(gimple_omp_body(statement), visit_statement, nullptr, walk);
         r->is_in_target = false;
@@ -295,7 +316,8 @@ void note_target_constructs(function *fun)
     if (!flag_openmp)
         return;
     struct arena arena = {};
-    target_reader r = {{&arena, hash_map<tree, gimple *>()}, {}, false};
+    target_reader r;
+    r.values.arena = &arena;
     walk_stmt_info walk = {};
     walk.info = &r;
     walk_gimple_seq(gimple_body(fun->decl), visit_statement, nullptr, &walk);
@@ -304,7 +326,8 @@ void note_target_constructs(function *fun)
     arena_free(&arena);
 }
 
-/* Of the constructs in its parent, an outlined function comes from the last that starts no later. */
+/* Of the constructs in its parent, an outlined function comes from the last that starts no later.
+ */
 const struct offload *describe_offload(struct arena *arena, tree function)
 {
     tree attributes = DECL_ATTRIBUTES(function);
@@ -312,7 +335,8 @@ const struct offload *describe_offload(struct arena *arena, tree function)
                                        !lookup_attribute("omp declare target", attributes)))
         return nullptr;
     for (tree a = attributes; (a = lookup_attribute(TARGET, a)); a = TREE_CHAIN(a)) {
-        const struct offload *offload = offload_parse(arena, TREE_STRING_POINTER(TREE_VALUE(TREE_VALUE(a))));
+        const struct offload *offload =
+            offload_parse(arena, TREE_STRING_POINTER(TREE_VALUE(TREE_VALUE(a))));
         if (offload->line <= DECL_SOURCE_LINE(function))
             return offload;
     }

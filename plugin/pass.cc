@@ -83,7 +83,8 @@ struct reading_pass : gimple_opt_pass {
     void (*read)(function *);
 
     reading_pass(const char *name, void (*read)(function *))
-        : gimple_opt_pass({GIMPLE_PASS, name, OPTGROUP_NONE, TV_PLUGIN_RUN, 0, 0, 0, 0, 0}, g), read(read)
+        : gimple_opt_pass({GIMPLE_PASS, name, OPTGROUP_NONE, TV_PLUGIN_RUN, 0, 0, 0, 0, 0}, g),
+          read(read)
     {
     }
 
@@ -132,8 +133,10 @@ void register_passes(const char *plugin_name)
     place_pass(plugin_name, new tensoropt_pass(true), PASS_POS_INSERT_BEFORE, "cunrolli");
     place_pass(plugin_name, new tensoropt_pass(false), PASS_POS_INSERT_AFTER, "adjust_alignment");
     place_pass(plugin_name, new helpers_pass, PASS_POS_INSERT_BEFORE, "release_ssa");
-    place_pass(plugin_name, new reading_pass("*tensoropt_targets", note_target_constructs), PASS_POS_INSERT_BEFORE, "omplower");
-    place_pass(plugin_name, new reading_pass("*tensoropt_calls", estimate_declared_uses), PASS_POS_INSERT_AFTER, "ssa");
+    place_pass(plugin_name, new reading_pass("*tensoropt_targets", note_target_constructs),
+               PASS_POS_INSERT_BEFORE, "omplower");
+    place_pass(plugin_name, new reading_pass("*tensoropt_calls", estimate_declared_uses),
+               PASS_POS_INSERT_AFTER, "ssa");
     register_callback(plugin_name, PLUGIN_PASS_EXECUTION, before_each_pass, NULL);
     register_callback(plugin_name, PLUGIN_ALL_PASSES_START, begin_function, NULL);
     register_callback(plugin_name, PLUGIN_ALL_PASSES_END, end_function, NULL);

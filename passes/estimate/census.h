@@ -7,6 +7,7 @@
 #define TENSOROPT_CENSUS_H
 
 #include "passes/estimate/polynomial.h"
+#include "passes/ir/region.h"
 
 #include <isl/aff.h>
 #include <isl/set.h>

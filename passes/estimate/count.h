@@ -4,6 +4,9 @@
 
 #include "archdb/figure.h"
 #include "passes/estimate/formula.h"
+#include "passes/ir/expr.h"
+
+struct statement;
 
 enum accuracy {
     COUNT_UNKNOWN, /* over budget, or not declared: there is no formula */

@@ -109,7 +109,8 @@ static struct sizes with_parameter_sizes(const struct binding *binding, struct s
         const struct size *size = sizes_find(given, *parameter);
         if (size && argument && argument->value && argument->value->kind == FORMULA_NAME &&
             !sizes_find(given, argument->value->text))
-            PUSH(binding->arena, all, ((struct size){argument->value->text, size->value, size->origin}));
+            PUSH(binding->arena, all,
+                 ((struct size){argument->value->text, size->value, size->origin}));
     }
     return all;
 }

@@ -2,7 +2,9 @@
 #ifndef TENSOROPT_SIZES_H
 #define TENSOROPT_SIZES_H
 
-#include "passes/ir/region.h"
+#include "passes/ir/poly.h"
+
+struct region; /* the plugin includes this, and GCC has a `struct loop` of its own */
 
 struct size {
     const char *name;

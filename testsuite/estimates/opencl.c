@@ -58,13 +58,15 @@ static void *allocate(size_t bytes)
     return memory;
 }
 
-#define PASS(x) _Generic(x, long: integer, int: integer, float: real, default: pointer)(x)
+#define PASS(x) _Generic(x, long : integer, int : integer, float : real, default : pointer)(x)
 #define PASS_ALL(a, b, c, d, e, f, g, h, ...)                                                      \
     PASS(a), PASS(b), PASS(c), PASS(d), PASS(e), PASS(f), PASS(g), PASS(h)
 #define LAUNCH(kernel, groups, threads, ...)                                                       \
-    launch(#kernel, groups, threads, (struct argument[]){PASS_ALL(__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0, 0)})
+    launch(#kernel, groups, threads,                                                               \
+           (struct argument[]){PASS_ALL(__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0, 0)})
 #define BUFFER(type) type * /* NOLINT: a declarator */
-#define ALLOCATE(type, name, count) type *name = allocate(sizeof(type) * (count)) /* NOLINT: too */
+#define ALLOCATE(type, name, count) type *name = allocate(sizeof(type) * (count)) /* NOLINT: too   \
+                                                                                   */
 #define RELEASE(name) clSVMFree(context, name)
 
 static float *host[ARRAYS], *device[ARRAYS];
@@ -83,7 +85,8 @@ static void compare(const char *nest, float tolerance)
     for (int a = 0; a < ARRAYS; a++)
         for (int i = 0; i < CELLS; i++)
             if (!(fabsf(host[a][i] - device[a][i]) <= tolerance * fabsf(host[a][i]))) {
-                fprintf(stderr, "%s: array %d has %g at %d, not %g\n", nest, a, device[a][i], i, host[a][i]);
+                fprintf(stderr, "%s: array %d has %g at %d, not %g\n", nest, a, device[a][i], i,
+                        host[a][i]);
                 exit(1);
             }
     fill();

@@ -2,6 +2,7 @@
    they were made for, and at any others where they claim to hold. */
 #include "passes/estimate/count.h"
 
+#include "passes/ir/region.h"
 #include "testsuite/unit/support/check.h"
 
 #include <math.h>
