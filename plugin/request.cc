@@ -15,8 +15,16 @@ static const char *code_generation_flags(struct arena *arena)
 struct unit_request describe_unit(struct arena *arena, const plugin_name_args *plugin)
 {
     struct unit_request request = {};
-    for (int a = 0; a < plugin->argc; a++)
-        PUSH(arena, request.options, (plugin_option{plugin->argv[a].key, plugin->argv[a].value}));
+    /* Not from plugin->argv, where GCC drops a value's last character for each `=` in it. */
+    const char *prefix = arena_format(arena, "-fplugin-arg-%s-", plugin->base_name);
+    for (unsigned o = 1; o < save_decoded_options_count; o++) {
+        const char *text = save_decoded_options[o].orig_option_with_args_text;
+        if (!text || strncmp(text, prefix, strlen(prefix)) != 0)
+            continue;
+        char *value = arena_format(arena, "%s", text + strlen(prefix));
+        const char *key = strsep(&value, "=");
+        PUSH(arena, request.options, (plugin_option{key, value}));
+    }
     /* At link time the input is a temporary file. */
     request.source = in_lto_p ? lbasename(aux_base_name) : main_input_filename;
     request.stem = aux_base_name;
