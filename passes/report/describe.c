@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "passes/estimate/json.h"
+#include "passes/ir/assumptions.h"
 #include "passes/report/hash.h"
 #include "passes/report/replay.h"
 #include "passes/tuning.h"
@@ -225,7 +226,7 @@ void describe_region_in_full(struct arena *arena, json_t *record, const struct f
         set(record, "loops_before", json_text(statements_text(arena, region->statements)));
     if (finding->kernels.count) {
         set(record, "loops_after", json_text(finding->plan->summary.text));
-        set(record, "guard", json_texts((struct strings){0}));
+        set(record, "guard", json_texts(assumptions_text(arena, region->assumptions)));
     }
     struct replay replay = replay_region(arena, region);
     set(record, "key", json_text(replay.key));

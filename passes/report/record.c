@@ -1,5 +1,6 @@
 #include "passes/report/record.h"
 
+#include <fnmatch.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -18,6 +19,21 @@ struct report {
     json_t *announced;      /* the set of nests that have had their notes */
 };
 
+/* -march=native stands for a hundred options, of which few bear on a kernel. */
+static const char *kernel_flags(struct arena *arena, const char *flags)
+{
+    static const char *const wanted[] = {"-O*",      "-march=*",  "-mtune=*",    "-mprefer-*",
+                                         "-mavx*",   "-mfma",     "-msse4.?",    "-mno-fma",
+                                         "-mno-avx", "-mno-avx2", "-mno-avx512f"};
+    struct strings kept = {0};
+    char *rest = arena_format(arena, "%s", flags), *flag;
+    while ((flag = strsep(&rest, " ")))
+        for (int w = 0; w < COUNT_OF(wanted); w++)
+            if (!fnmatch(wanted[w], flag, 0))
+                PUSH(arena, kept, flag);
+    return strings_join(arena, kept, " ");
+}
+
 struct report *report_new(enum verbosity verbosity, bool kept, const char *source,
                           const char *flags)
 {
@@ -25,7 +41,7 @@ struct report *report_new(enum verbosity verbosity, bool kept, const char *sourc
     report->verbosity = verbosity;
     report->kept = kept;
     report->source = arena_format(&report->arena, "%s", source ? source : "");
-    report->flags = arena_format(&report->arena, "%s", flags ? flags : "");
+    report->flags = kernel_flags(&report->arena, flags ? flags : "");
     report->announced = json_object();
     return report;
 }

@@ -83,17 +83,18 @@ function pointsOf(region, device) {
 function roofs(estimate, xs, ys, at) {
   const peak = estimate.peak_gflops;
   const levels = Object.entries(estimate.levels ?? { [estimate.level]: estimate });
-  const slopes = levels.filter(([, level]) => level.gb_per_s > 0).map(([name, { gb_per_s: bandwidth }]) => {
+  // The labels are staggered along the slopes, which may lie close together.
+  const slopes = levels.filter(([, level]) => level.gb_per_s > 0).map(([name, { gb_per_s: bandwidth }], index) => {
     const x = Math.max(xs.low, ys.low / bandwidth), start = at(x, x * bandwidth), knee = at(peak / bandwidth, peak);
     const angle = Math.atan2(knee[1] - start[1], knee[0] - start[0]) * 180 / Math.PI;
     const isOwn = name === estimate.level;
-    return [polyline([start, knee, ...isOwn ? [at(xs.high, peak)] : [at(estimate.ridge, peak)]], isOwn ? "roof" : "other-roof"),
-      svg("text", { transform: `translate(${start}) rotate(${angle})`, x: 8, y: isOwn ? 13 : -3 },
-        name.toUpperCase(), isOwn && ` ${figure(bandwidth)} GB/s`)];
+    return [polyline([start, knee, at(xs.high, peak)], isOwn ? "roof" : "other-roof"),
+      svg("text", { class: "plain label", transform: `translate(${start}) rotate(${angle})`, x: 6 + 24 * index, y: 4 },
+        name.toUpperCase(), svg("title", {}, `${figure(bandwidth)} GB/s`))];
   });
   const level = (gflops, text) => svg("text", { x: RIGHT - 2, y: at(1, gflops)[1] - 8, "text-anchor": "end" }, text);
   const matrix = estimate.matrix_gflops;
-  return [slopes, level(peak, rate(peak)),
+  return [slopes.map(([line]) => line), slopes.map(([, label]) => label), level(peak, rate(peak)),
     matrix > 1.9 * peak && [polyline([at(matrix / estimate.gb_per_s, matrix), at(xs.high, matrix)], "other-roof"),
       level(matrix, "matrix units")]].flat();
 }
@@ -108,7 +109,7 @@ function trail(points, at, radius, name) {
 function roofline(estimate, region, others, select) {
   const { device, peak_gflops: peak, gb_per_s: bandwidth } = estimate;
   const caption = html("figcaption", {}, html("b", {}, device),
-    ` ${estimate.type ?? ""}, ${estimate.basis ?? "unknown"} rates`, estimate.kind === "gpu" && "; an estimate, nothing is offloaded");
+    ` ${estimate.type ?? ""}, ${estimate.basis ?? "unknown"} rates`, estimate.kind === "gpu" && "; an estimate");
   if (!(peak > 0 && bandwidth > 0)) return html("figure", {}, caption, "The table lacks the figures for a roofline.");
   const own = pointsOf(region, device);
   const rest = others.slice(0, MAX_PLOTTED).filter((other) => other !== region).map((other) => {
@@ -117,7 +118,7 @@ function roofline(estimate, region, others, select) {
   });
   const all = [...own, ...rest.flatMap(({ points }) => points)];
   const range = (name, low, high) => [Math.min(low, ...all.map((point) => point[name])), Math.max(high, ...all.map((point) => point[name]))];
-  const [left, right] = range("x", 0.1, 10 * peak / bandwidth), [low, high] = range("y", bandwidth / 10, 1.6 * peak);
+  const [left, right] = range("x", 0.1, 3 * peak / bandwidth), [low, high] = range("y", bandwidth / 10, 1.6 * peak);
   const xs = logAxis("flop/byte", Math.max(left, 0.01), Math.min(right, 1e5));
   const ys = logAxis("GFLOP/s", Math.max(low, peak / 1e4), Math.max(high, 1.3 * (estimate.matrix_gflops ?? 0)));
   return html("figure", { class: "roofline" }, caption, chart(`Roofline of ${device}`, 250, xs, ys, (at) => [
@@ -134,17 +135,15 @@ function occupancyChart(title, steps, used, occupancy, text) {
   const xs = axis(title, 0, most, quarters(most), text);
   const ys = axis("waves/SIMD", 0, waves, quarters(waves).filter(Number.isInteger), String);
   return chart(`Occupancy against ${title}`, 140, xs, ys, (at) => {
-    const [x, y] = at(used, occupancy.waves_per_simd), isRight = xs.share(used) > 0.65;
     return [polyline(steps.flatMap(([end, fit], s) => [at(s ? steps[s - 1][0] : 0, fit), at(end, fit)]), "roof"),
-      mark("after", [x, y], 4.5),
-      svg("text", { class: "good label", x: x + (isRight ? -8 : 8), y: y < 30 ? y + 16 : y - 8, "text-anchor": isRight ? "end" : "start" },
-        `${text(used)}: ${occupancy.waves_per_simd} waves`)];
+      mark("after", at(used, occupancy.waves_per_simd), 4.5),
+      svg("text", { class: "good label", x: RIGHT - 4, y: TOP + 15, "text-anchor": "end" }, `this region: ${text(used)}`)];
   });
 }
 
 // Loops run from left to right, each with its inputs above it and its outputs beside it.
 function fusionGraph(region) {
-  const ROW = 28, GAP = 22, widthOf = (text) => 7.3 * text.length + 18;
+  const GAP = 22, widthOf = (text) => 7.3 * text.length + 18;
   const { eliminated = [], shrunk = [], fused_loops: fused } = region.plan ?? {};
   const written = new Set();
   const nests = region.nests.map((nest) => {
@@ -152,7 +151,7 @@ function fusionGraph(region) {
     nest.writes.forEach((name) => written.add(name));
     return { ...nest, inputs };
   });
-  const middle = 40 + ROW * Math.max(...nests.map((nest) => nest.inputs.length));
+  const middle = 38 + 22 * Math.max(...nests.map((nest) => nest.inputs.length));
   const nodes = [], edges = [], newest = new Map();
   function node(text, x, y, width, style) {
     nodes.push(svg("g", { class: style },
@@ -163,8 +162,8 @@ function fusionGraph(region) {
   let x = 14, bottom = middle + 44;
   nests.forEach((nest, position) => {
     const title = `line ${nest.line}`, width = Math.max(...[title, ...nest.inputs].map(widthOf)), centre = x + width / 2;
-    nest.inputs.forEach((name, row) => node(name, x, middle - 46 - ROW * row, width));
-    if (nest.inputs.length) edge(`M${centre} ${middle - 46 - ROW * (nest.inputs.length - 1)}V${middle - 11}`);
+    nest.inputs.forEach((name, row) => node(name, x, middle - 46 - 22 * (nest.inputs.length - 1 - row), width));
+    if (nest.inputs.length) edge(`M${centre} ${middle - 35}V${middle - 11}`);
     for (const from of nest.reads.map((name) => newest.get(name)).filter(Boolean)) {
       edge(from.position === position - 1 ? `M${from.x} ${from.y}L${x} ${middle}`
         : `M${from.x - 8} ${from.y + 10}C${from.x} ${middle + 52} ${centre} ${middle + 52} ${centre} ${middle + 11}`);
@@ -173,7 +172,7 @@ function fusionGraph(region) {
     x += width + GAP;
     const outputs = Math.max(62, ...nest.writes.map(widthOf));
     nest.writes.forEach((name, row) => {
-      const y = middle + 1.5 * ROW * row, fate = eliminated.includes(name) ? "eliminated" : shrunk.includes(name) && "one tile";
+      const y = middle + 42 * row, fate = eliminated.includes(name) ? "eliminated" : shrunk.includes(name) && "one tile";
       edge(`M${x - GAP} ${middle}L${x} ${y}`);
       node(name, x, y, outputs, fate === "eliminated" ? "gone good" : fate ? "good" : "");
       if (fate) nodes.push(svg("text", { class: "fate", x: x + outputs / 2, y: y - 15 }, fate));

@@ -58,10 +58,10 @@ function sizeInputs(region, redraw) {
 
 function figureTables(region) {
   const sizes = region.editedSizes, { flops, bytes } = countsOf(region, sizes);
-  const count = (id, value, { formula, accuracy }) => [html("b", { id }, value), " ", html("code", {}, formula && `= ${formula}`), " ", html("small", {}, accuracy)];
-  const predicted = (way) => sizes || !way ? "–" : [duration(way.seconds), " ", html("small", {}, way.limit)];
+  const count = (id, value, { formula, accuracy }) => [html("b", { id }, value), " ", html("code", {}, formula && `= ${formula}`), " ", html("small", {}, accuracy && `(${accuracy})`)];
+  const predicted = (way) => sizes || !way ? "–" : [duration(way.seconds), " ", html("small", {}, way.limit && `(${way.limit})`)];
   return [facts({ flops: count("flops", amount(flops), region.flops), bytes: count("bytes", byteSize(bytes), region.bytes ?? {}) }),
-    grid(["Device", "flop/byte", "Bound", "Ceiling", "At best", "As written", "Rewritten"], (region.estimates ?? []).map((estimate) => {
+    grid(["Device", "flop/byte", "Bound", "Ceiling", "At best", "As written", "As planned"], (region.estimates ?? []).map((estimate) => {
       const figures = figuresOf(region, estimate, sizes);
       return [estimate.device, figure(figures.intensity), figures.bound, rate(figures.attainable_gflops), duration(figures.seconds),
         predicted(estimate.as_written), predicted(estimate.as_planned)];
@@ -93,8 +93,10 @@ function measuredCard({ summary: { runs }, ...region }) {
 
 function rewriteCard(region) {
   const plan = region.plan ?? {}, code = region.code;
-  const listing = (title, text) => text && html("figure", {}, html("figcaption", {}, title), html("pre", { tabindex: 0 }, highlighted(text)));
-  return region.loops_before && card("Loops", columns(listing("Before", region.loops_before), listing("After", region.loops_after)),
+  const listing = (title, text) => text && html("figure", {}, html("figcaption", {}, title),
+    html("pre", { tabindex: 0 }, highlighted(text.replaceAll("    ", "  "))));
+  return region.loops_before && card("Loops",
+    html("div", { class: "listings" }, listing("Before", region.loops_before), listing("After", region.loops_after)),
     code && facts({
       Guard: region.guard?.length ? [bullets(region.guard), html("small", {}, "If one of these fails, the original loops run.")] : "nothing to test",
       "Floating point": plan.float_changes?.join("; ") || "the same operations in the same order",

@@ -12,15 +12,15 @@ function intensityOf(region) {
 function timeColumn(title, hint, name, prefix) {
   const most = report.regions.reduce((largest, region) => Math.max(largest, region.summary[name] ?? 0), 0);
   const value = (region) => region.summary[name];
-  const bar = (region) => html("div", { class: "bar", style: `width:${100 * Math.sqrt(value(region) / most)}%` });
-  return { title, hint, value, cell: (region) => value(region) > 0 ? [prefix(region), duration(value(region)), bar(region)] : "–" };
+  const bar = (region) => html("div", { class: "bar", style: `--share:${100 * Math.sqrt(value(region) / most)}%` },
+    prefix(region), duration(value(region)));
+  return { title, hint, value, cell: (region) => value(region) > 0 ? bar(region) : "–" };
 }
 
 const speedupOf = ({ rewritten, summary }) => rewritten && summary.now ? summary.before / summary.now : NaN;
 const COLUMNS = [
-  { title: "Region", cell: (region) => [
-    html("div", { title: placeOf(region) }, html("b", {}, region.function), " ", html("small", {}, placeOf(region))),
-    html("div", { class: "outcome", title: outcomeOf(region) }, outcomeOf(region))] },
+  { title: "Region", cell: (region) =>
+    html("div", { title: placeOf(region) }, html("b", {}, region.function), " ", html("small", {}, placeOf(region).split("/").at(-1))) },
   hasProfile && timeColumn("Measured", "The time in all its calls", "measured", () => ""),
   timeColumn("At stake", "The predicted time of one call as written, less its ceiling. A ~ marks a guess from the loop's depth.",
     "at_stake", (region) => region.loop && "~"),
@@ -39,7 +39,8 @@ const SHOWN = {
 const view = { regions: [], column: COLUMNS[1], isReversed: false, limit: PAGE, rows: new Map(), select, update };
 
 function update(region) {
-  view.rows.get(region)?.replaceChildren(...COLUMNS.map((column) => html("td", {}, column.cell(region))));
+  view.rows.get(region)?.replaceChildren(...COLUMNS.map((column) => html("td", {}, column.cell(region))),
+    html("td", { class: "outcome" }, outcomeOf(region)));
 }
 
 function select(region) {
