@@ -10,6 +10,7 @@ from functools import cache
 from pathlib import Path
 from statistics import geometric_mean, median
 
+import stress
 from compare import NATIVE, build_all, over_best_peer, time_all
 from programs import SIZES, TESTSUITE, Builder, Failure, child_seconds, find_sources
 
@@ -151,6 +152,17 @@ class Figures:
               [["The median workload", f"{median(added.values()):.2f} s"],
                [f"The worst workload, {worst}", f"{added[worst]:.2f} s"],
                ["`passes/ir`, without tensor nests", f"{totals[1] / totals[0] - 1:.1%}"]])
+
+    def scaling(self):
+        def row(label, write, count):
+            source = self.folder / "stress.c"
+            source.write_text(write(count))
+            return [f"{count:,} {label}", *(self._seconds_to_compile(source, options)
+                                            for options in ([], self.loaded))]
+
+        table("Seconds to compile at `-O2`", ["Source", "GCC", "With tensoropt"],
+              (row(label, write, count) for label, write, counts in stress.CASES
+               for count in counts))
 
 
 def main():
