@@ -85,8 +85,11 @@ tree write_conversion(emitter *e, tree type, tree x)
         return emit_op(e, code, type, x);
     if (code == NOP_EXPR && bytes_of(type) == bytes_of(from))
         return emit_view(e, type, x);
-    if (is_one_instruction(type, from))
-        return emit_op(e, code, type, x);
+    if (is_one_instruction(type, from)) {
+        /* GCC takes a vector's length for its precision, and so folds (double)(float)x to x. */
+        tree converted = emit_op(e, code, type, x);
+        return FLOAT_TYPE_P(type) ? emit_op(e, PAREN_EXPR, type, converted) : converted;
+    }
     if (code == NOP_EXPR && !FLOAT_TYPE_P(type))
         return resize_integers(e, type, x);
     return by_halves(e, type, x);

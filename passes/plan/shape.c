@@ -158,8 +158,8 @@ static bool choose_sizes(const struct planner *planner, struct tile *tile)
     else if (tile->whole_rows || demand.gathers_in_loops)
         tile->vectors = 2;
     else
-        tile->vectors =
-            at_most(demand.has_loops ? chains : 4, demand.has_loops ? copies : 48 / demand.size, 2);
+        tile->vectors = at_most(demand.has_loops ? chains : 4,
+                                demand.has_loops ? copies : 48 / (demand.size + 1), 2);
     if (tile->row.counter && !tile->whole_rows)
         tile->rows = knob(planner, KNOB_TILE_ROWS, tile->rows, 2, MAX_TILE_ROWS);
     tile->vectors = knob(planner, KNOB_TILE_VECTORS, tile->vectors, 2, MAX_TILE_VECTORS);
