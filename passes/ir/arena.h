@@ -8,6 +8,7 @@
 
 struct arena {
     struct arena_chunk *chunks;
+    size_t allocated; /* bytes: also a measure of work that is the same on every run */
     int symbols_made;
     struct symbol **derived; /* a hash table, so that equal derived symbols are one */
     const struct poly *zero;

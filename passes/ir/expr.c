@@ -62,13 +62,18 @@ const struct expr *expr_call(struct arena *arena, const struct callee *callee, e
     return finish(arena, call);
 }
 
+/* The leading subscripts that tell what the address does not: an array that is expanded over a loop
+   has the same address in every round. */
+static int telling_subscripts(const struct access *access)
+{
+    return access->address ? access->tensor->scope_rank : access->tensor->rank;
+}
+
 bool access_equal(const struct access *a, const struct access *b)
 {
-    if (a->tensor != b->tensor)
+    if (a->tensor != b->tensor || (a->address && b->address && !poly_equal(a->address, b->address)))
         return false;
-    if (a->address && b->address)
-        return poly_equal(a->address, b->address);
-    for (int d = 0; d < a->tensor->rank; d++)
+    for (int d = 0; d < telling_subscripts(a->address ? b : a); d++)
         if (!poly_equal(a->subscript[d], b->subscript[d]))
             return false;
     return true;
@@ -76,9 +81,9 @@ bool access_equal(const struct access *a, const struct access *b)
 
 bool access_uses(const struct access *access, const struct symbol *symbol)
 {
-    if (access->address)
-        return poly_uses(access->address, symbol);
-    for (int d = 0; d < access->tensor->rank; d++)
+    if (access->address && poly_uses(access->address, symbol))
+        return true;
+    for (int d = 0; d < telling_subscripts(access); d++)
         if (poly_uses(access->subscript[d], symbol))
             return true;
     return false;

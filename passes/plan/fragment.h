@@ -15,6 +15,7 @@ struct planner {
     const struct kernel_target *target;
     struct solver *solver;
     int64_t steps; /* statements priced so far */
+    size_t allocated_before; /* in the arena */
     int64_t considered, pruned;
     const struct node *runner_up;
 };

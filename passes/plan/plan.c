@@ -180,7 +180,7 @@ const struct plan *plan_region(struct arena *arena, const struct region *region,
                                const struct plan_request *request)
 {
     struct planner planner = {arena,     region, request, request->target, solver_new(arena),
-                              .steps = 0};
+                              .allocated_before = arena->allocated};
     struct plan *plan = NEW(arena, struct plan);
     *plan = (struct plan){.region = region,
                           .target = request->target,
@@ -206,6 +206,8 @@ const struct plan *plan_region(struct arena *arena, const struct region *region,
         plan->worthwhile = worthwhile_sizes(&whole, &source, root);
     if (arena->overflowed)
         plan->refusal = refuse(region->place, "its subscripts are too intricate", NULL);
+    else if (!root && is_over_budget(&planner))
+        plan->refusal = refuse(region->place, "the search for a plan is over its budget", NULL);
     else if (!root || !(request->force || pays(region, plan, &source, root)))
         plan->refusal = why_not(&whole);
     else {

@@ -15,6 +15,19 @@
 
 enum { EXACT_STEPS = 2500, LAST_STEP = 60000, BEAM = 2, MOST_IN_A_STRIP = 8 };
 
+/* Steps differ in cost a hundredfold, so the memory that they take is budgeted too. */
+enum { EXACT_BYTES = 64 << 20, LAST_BYTE = 256 << 20 };
+
+static bool has_spent(const struct planner *planner, int64_t steps, size_t bytes)
+{
+    return planner->steps > steps || planner->arena->allocated - planner->allocated_before > bytes;
+}
+
+bool is_over_budget(const struct planner *planner)
+{
+    return has_spent(planner, LAST_STEP, LAST_BYTE);
+}
+
 const struct node *cheaper(const struct fragment *fragment, const struct node *a,
                            const struct node *b)
 {
@@ -103,7 +116,8 @@ struct open_runs LIST(struct open_run);
 /* The oldest run stays, since a loop can only be shared by all that the source has in it. */
 static void narrow(struct planner *planner, struct open_runs *open)
 {
-    while (!planner->request->exhaustive && planner->steps > EXACT_STEPS && open->count > BEAM) {
+    while (!planner->request->exhaustive && has_spent(planner, EXACT_STEPS, EXACT_BYTES) &&
+           open->count > BEAM) {
         int worst = 1;
         for (int r = 2; r < open->count; r++)
             if (open->at[r].cycles >= open->at[worst].cycles)
@@ -120,7 +134,7 @@ static const struct prefix *join(const struct joiner *joiner)
     struct planner *planner = joiner->fragment->planner;
     struct prefix *best = NEW_ARRAY(planner->arena, struct prefix, joiner->groups.count + 1);
     struct open_runs open = {0};
-    for (int end = 1; end <= joiner->groups.count && planner->steps < LAST_STEP; end++) {
+    for (int end = 1; end <= joiner->groups.count && !is_over_budget(planner); end++) {
         if (end == 1 || best[end - 1].plan)
             PUSH(planner->arena, open, ((struct open_run){end - 1, 0}));
         struct fragment prefix = *joiner->fragment;

@@ -26,4 +26,7 @@ struct node *node_choice(struct arena *arena, struct polys conditions, const str
                          const struct node *general);
 struct node *node_around(struct arena *arena, enum node_kind kind, const struct node *body);
 
+/* Then no further plan is made. */
+bool is_over_budget(const struct planner *planner);
+
 #endif

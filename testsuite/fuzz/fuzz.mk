@@ -14,7 +14,7 @@ READERS := $(patsubst testsuite/%.c,$(BUILD)/%,$(wildcard testsuite/readers/*.c)
 check: check-generated
 
 check-generated: $(PLUGIN)
-	$(FUZZ) --plugin $(PLUGIN) --count 220 --no-shrink
+	$(FUZZ) --plugin $(PLUGIN) --count 220 --no-shrink testsuite/fuzz/found/*.case
 
 fuzz: $(PLUGIN)
 	$(FUZZ) --plugin $(PLUGIN) --first $(FUZZ_FIRST) --count $(FUZZ_COUNT)

@@ -18,7 +18,7 @@ from pathlib import Path
 
 import fortran
 from choices import Choices, shrink
-from program import BATCH, generate
+from program import BATCH, Program, generate
 
 HERE = Path(__file__).resolve().parent
 TIME_CAP = ["timeout", "60"]
@@ -113,11 +113,30 @@ class Bench:
         if self.args.shrink:
             program = shrink(program.seed, generate, partial(self.is_ours, fault=fault))
         self.faults([program], with_plugin=not self.args.audit)
-        path = self.args.failures / f"{program.seed}.txt"
+        path = self.args.failures / f"{program.seed}.case"
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(f"{fault} with {' '.join(self.flags)}\n{self.detail[:1500]}\n"
+        path.write_text(f"{fault}: {self.detail[:1500]}\nFlags: {' '.join(self.flags)}\n\n"
                         f"{program.code}\n{program.trials}")
         print(f"FAIL: {path}: {program.family}: {fault}", flush=True)
+
+
+def load_case(path):
+    """The flags and the program that `save` wrote, under a few words on the fault."""
+    flags, code, trials, seed = re.search(
+        r"^Flags: (.*?)\n\n(.*)(#ifdef REFERENCE.*PROGRAM\(k(\d+).*)", path.read_text(),
+        re.M | re.S).groups()
+    return flags, Program(int(seed), path.stem, code.startswith("subroutine"), code, trials)
+
+
+def replay(args, path):
+    flags, program = load_case(path)
+    with tempfile.TemporaryDirectory() as folder:
+        bench = Bench(folder, args, args.flags or flags)
+        fault = bench.faults([program]).get(program.seed)
+    if fault:
+        print(f"FAIL: {path}: {fault}\n{bench.detail}", flush=True)
+    return Counter({("replayed", "run"): 1, ("replayed", "rewritten"): len(bench.rewritten),
+                    ("replayed", "failed"): bool(fault)})
 
 
 def try_batch(args, seeds):
@@ -138,10 +157,11 @@ def try_batch(args, seeds):
 
 def parse_arguments():
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("cases", nargs="*", type=Path, help="saved failures to try again")
     parser.add_argument("--plugin", type=lambda path: Path(path).resolve())
     parser.add_argument("--gcc", default="gcc")
     parser.add_argument("--first", type=int, default=0, help="seed")
-    parser.add_argument("--count", type=int, default=1000)
+    parser.add_argument("--count", type=int, default=0)
     parser.add_argument("--flags", help="in place of the seed's own")
     parser.add_argument("--failures", type=Path, default=Path("build/fuzz"), metavar="DIR")
     parser.add_argument("--no-shrink", dest="shrink", action="store_false")
@@ -165,7 +185,8 @@ def main():
     with tempfile.NamedTemporaryFile(suffix=".o") as runner, ProcessPoolExecutor(args.jobs) as pool:
         args.runner = runner.name
         subprocess.run([args.gcc, "-O1", "-c", HERE / "trials.c", "-o", args.runner], check=True)
-        counts = sum(pool.map(partial(try_batch, args), batches.values()), Counter())
+        counts = sum([*pool.map(partial(replay, args), args.cases),
+                      *pool.map(partial(try_batch, args), batches.values())], Counter())
     for (_, what), count in list(counts.items()):
         counts["total", what] += count
     for family in dict.fromkeys(family for family, _ in counts):
