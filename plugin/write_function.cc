@@ -11,7 +11,7 @@ static const char *const SWITCHED_ON[] = {
     "fwrapv", "ftrapping-math", "fsigned-zeros",
     /* On GIMPLE */
     "ftree-ccp", "ftree-forwprop", "ftree-fre", "ftree-copy-prop", "ftree-dce", "ftree-loop-im",
-    "ftree-loop-optimize", "fivopts", "ftree-coalesce-vars", "fguess-branch-probability",
+    "ftree-loop-optimize", "ftree-coalesce-vars", "fguess-branch-probability",
     /* On RTL; GCC inserts vzeroupper only with the first */
     "fexpensive-optimizations", "fforward-propagate", "fmove-loop-invariants", "fcaller-saves",
     "flra-remat", "fcprop-registers", "fpeephole2", "freorder-blocks", "fshrink-wrap",
@@ -32,7 +32,7 @@ static const char *const SWITCHED_OFF[] = {
     "fsplit-loops", "funswitch-loops", "floop-interchange", "floop-unroll-and-jam",
     "ftree-loop-distribution", "ftree-loop-distribute-patterns", "fversion-loops-for-strides",
     "floop-nest-optimize", "fgraphite-identity", "floop-parallelize-all", "fprefetch-loop-arrays",
-    "ftree-ch", "ftree-loop-ivcanon",
+    "ftree-ch", "fivopts", "ftree-loop-ivcanon",
     /* They cost time and gain nothing here */
     "ftree-vrp", "ftree-dominator-opts", "fthread-jumps", "fsplit-paths", "ftracer", "ftree-pta",
     "ftree-dse", "fdse", "ftree-sra", "ftree-bit-ccp", "ftree-tail-merge", "fcrossjumping",

@@ -7,16 +7,16 @@
 
 #include "passes/plan/tile.h"
 
-enum { RUN_LENGTH = 4 };
+enum { RUN_LENGTH = 4, UNROLLED_STEPS = 7, UNROLLED_SIZE = 600 };
 
-static value holds_at(struct frame *frame, struct polys constraints, bool greatest)
+value constraints_hold(struct frame *frame, struct polys constraints, bool somewhere)
 {
     struct builder *b = frame->b;
     value all = NULL;
     FOR_EACH (constraint, constraints)
         all = both(
             b, all,
-            binary(b, OP_GE, evaluate(b, at_corner(frame, *constraint, greatest)), integer(b, 0)));
+            binary(b, OP_GE, evaluate(b, at_corner(frame, *constraint, somewhere)), integer(b, 0)));
     return all ? all : constant(b, SCALAR_BOOL, 1, true);
 }
 
@@ -37,13 +37,14 @@ static struct polys shared_conditions(const struct frame *frame, struct statemen
     return shared;
 }
 
-void begin_if_reached(struct frame *frame, struct statements statements)
+struct polys frame_outline(const struct frame *frame)
 {
-    struct polys linear = {0}, shared = shared_conditions(frame, statements, 0);
+    struct polys outline = {0}, shared = shared_conditions(frame, frame->tile->statements, 0);
     FOR_EACH (condition, shared)
-        if (varies_in_frame(frame, *condition))
-            PUSH(frame->b->arena, linear, *condition);
-    begin_if(frame->b, holds_at(frame, linear, true), 1);
+        if (poly_uses(*condition, frame->tile->lane.counter) ||
+            poly_uses(*condition, frame->row_counter))
+            PUSH(frame->b->arena, outline, *condition);
+    return outline;
 }
 
 static void lower_step(struct frame *frame, struct statements body, int depth,
@@ -122,8 +123,8 @@ static void find_steps(struct frame *frame, const struct loop *loop, const struc
     *end = evaluate(frame->b, range.upper);
 }
 
-static void lower_loop(struct frame *frame, struct statements body, int depth,
-                       const struct range *block)
+static void lower_rolled(struct frame *frame, struct statements body, int depth,
+                         const struct range *block)
 {
     struct builder *b = frame->b;
     struct polys limits = loop_constraints(b->arena, body.at[0]->loop[depth]);
@@ -148,6 +149,60 @@ static void lower_loop(struct frame *frame, struct statements body, int depth,
     lower_step(&ragged, body, depth, poly_of(b, at, "step"));
     assign(b, next, integer(b, 1));
     end_block(b);
+    end_block(b);
+}
+
+/* The steps of a loop that is, or is expected to be, short enough to write out; else none. */
+static int fixed_steps(const struct frame *frame, struct statements body, int depth,
+                       struct range *range)
+{
+    const struct loop *loop = body.at[0]->loop[depth];
+    int size = 0;
+    FOR_EACH (statement, body)
+        size += (*statement)->depth == depth + 1 ? (*statement)->value->size : UNROLLED_SIZE;
+    FOR_EACH (lower, loop->lower)
+        FOR_EACH (upper, loop->upper) {
+            const struct poly *length = poly_sub(*upper, *lower);
+            double steps = poly_estimate(length);
+            *range = (struct range){*lower, *upper};
+            if (!poly_varies(length) && !poly_varies(*lower) && steps > 1 &&
+                steps <= UNROLLED_STEPS &&
+                steps * size * frame->rows * frame->vectors <= UNROLLED_SIZE)
+                return (int)steps;
+        }
+    return 0;
+}
+
+static void lower_loop(struct frame *frame, struct statements body, int depth,
+                       const struct range *block)
+{
+    struct builder *b = frame->b;
+    const struct loop *loop = body.at[0]->loop[depth];
+    struct range range;
+    /* With rows there are too few registers for GCC to keep an unrolled loop in them. */
+    bool stays_rolled = frame->is_ragged || frame->live_lanes || frame->rows > 1;
+    int steps = block || stays_rolled ? 0 : fixed_steps(frame, body, depth, &range);
+    if (!steps) {
+        lower_rolled(frame, body, depth, block);
+        return;
+    }
+    const struct poly *first = range.lower;
+    struct polys limits = loop_constraints(b->arena, loop), at_ends = {0};
+    PUSH(b->arena, at_ends, poly_offset(poly_sub(first, range.upper), steps));
+    FOR_EACH (limit, limits)
+        PUSH(b->arena, at_ends,
+             poly_substitute(
+                 *limit, loop->counter,
+                 poly_offset(first, bound_direction(*limit, loop->counter) > 0 ? 0 : steps - 1)));
+    at_ends = without_implied(b->arena, at_ends, frame->proven);
+    struct frame whole = *frame;
+    whole.proven = polys_join(b->arena, frame->proven, limits);
+    begin_if(b, constraints_hold(frame, at_ends, false), 1);
+    for (int step = 0; step < steps; step++)
+        lower_step(&whole, body, depth, poly_offset(in_loops(frame, first), step));
+    begin_else(b);
+    if (at_ends.count)
+        lower_rolled(frame, body, depth, NULL);
     end_block(b);
 }
 
@@ -180,13 +235,13 @@ static void lower_item(struct frame *frame, struct statements item, int depth,
     ragged.is_ragged = true;
     bool has_both = varying.count && !frame->is_ragged;
     if (has_both || !varying.count) {
-        begin_if(b, holds_at(frame, shared, false), 1);
+        begin_if(b, constraints_hold(frame, shared, false), 1);
         lower_unconditioned(&whole, item, depth, block);
     }
     if (has_both)
         begin_else(b);
     if (varying.count) {
-        begin_if(b, holds_at(frame, shared, true), 0);
+        begin_if(b, constraints_hold(frame, shared, true), 0);
         lower_unconditioned(&ragged, item, depth, block);
     }
     if (has_both)

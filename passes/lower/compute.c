@@ -92,6 +92,17 @@ static value harmless(struct frame *frame, value x, value mask, bool is_divisor)
     return keep_memo(b, &frame->memos, key, safe);
 }
 
+/* A register holds no stray bits in any lane, so adding zero to it raises nothing. */
+static bool is_held(const struct frame *frame, value x)
+{
+    FOR_EACH (held, frame->registers)
+        for (int row = 0; row < frame->rows; row++)
+            for (int v = 0; v < frame->vectors; v++)
+                if ((*held)->at[row][v] == x)
+                    return true;
+    return false;
+}
+
 static bool may_raise(const struct frame *frame, enum op op, enum scalar result,
                       enum scalar operand)
 {
@@ -134,7 +145,8 @@ static value apply(struct frame *frame, enum op op, enum scalar type, const valu
         bool meets_zeros =
             op == OP_DIV ? o == 1 : op != OP_FMA || o == 2 || !operands[1 - o]->is_constant;
         bool is_zero = x[o]->is_constant && !x[o]->constant.integer && op != OP_DIV && op != OP_REM;
-        if (mask && !is_zero && !(meets_zeros && is_moderate(x[o])))
+        if (mask && !is_zero && !(meets_zeros && is_moderate(x[o])) &&
+            !(op == OP_FMA && o == 2 && is_held(frame, x[o])))
             x[o] = harmless(frame, x[o], mask, o == 1 && (op == OP_DIV || op == OP_REM));
     }
     if (op == OP_BITCAST && scalar_bytes(type) != scalar_bytes(x[0]->type))

@@ -8,7 +8,8 @@ struct frame frame_new(struct lowering *lowering, const struct tile *tile)
                           .rows = 1,
                           .vectors = 1,
                           .lanes = 1,
-                          .mask_type = SCALAR_BOOL};
+                          .mask_type = SCALAR_BOOL,
+                          .first_inner_symbol = lowering->b->arena->symbols_made};
 }
 
 void frame_set_rows(struct frame *frame, value first, int count, value live)
@@ -25,12 +26,14 @@ void frame_set_rows(struct frame *frame, value first, int count, value live)
             last ? poly_of(b, binary(b, OP_ADD, first, binary(b, OP_MIN, integer(b, row), last)),
                            "row")
                  : poly_offset(frame->row_at[0], row);
+    frame->first_inner_symbol = b->arena->symbols_made;
 }
 
 void frame_set_lanes(struct frame *frame, struct symbol *counter, int lanes, value first,
                      value length, int vectors, int certain)
 {
     struct builder *b = frame->b;
+    int first_symbol = b->arena->symbols_made;
     frame->lane_counter = counter;
     frame->lanes = lanes;
     frame->vectors = vectors;
@@ -50,8 +53,14 @@ void frame_set_lanes(struct frame *frame, struct symbol *counter, int lanes, val
             offset = ternary(b, OP_SELECT, binary(b, OP_LT, offset, length), offset, integer(b, 0));
         frame->lane_offset[lane] = poly_of(b, offset, "offset");
     }
-    if (frame->tile->lane_first)
+    bool has_loops = false;
+    FOR_EACH (statement, frame->tile->statements)
+        has_loops |= (*statement)->depth && counter == frame->tile->lane.counter;
+    frame->first_inner_symbol = has_loops ? b->arena->symbols_made : first_symbol;
+    if (frame->tile->lane_first && !frame->masks_spare) {
+        frame->stand_ins.capacity = frame->stand_ins.count;
         PUSH(b->arena, frame->stand_ins, ((struct stand_in){frame->tile->lane_first, start}));
+    }
 }
 
 void frame_make_registers(struct frame *frame)

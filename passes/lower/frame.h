@@ -10,7 +10,7 @@
 #include "passes/lower/builder.h"
 #include "passes/plan/node.h"
 
-enum { STAGING_BYTES = 2 * MAX_TILE_VECTORS * 64 };
+enum { STAGING_BYTES = 1536 };
 
 struct placement {
     const struct buffer *buffer;
@@ -69,9 +69,11 @@ struct frame {
     struct helds LIST(struct held *) registers;
     struct polys proven; /* the constraints that hold all over the frame here */
     bool is_ragged;      /* some others may hold in part of it only */
+    bool masks_spare;    /* spare lanes are masked off like those, and so need repeat nothing */
     struct memos memos;
     struct run *run;
-    int steps_ahead; /* of the blocked loop, at which to prefetch; 0 for not at all */
+    int first_inner_symbol; /* those made since change inside the frame */
+    int steps_ahead;        /* of the blocked loop, at which to prefetch; 0 for not at all */
 };
 
 /* One vector of one row.  With a mask, only its lanes may have any effect. */
@@ -119,6 +121,10 @@ value gather_index(struct frame *frame, enum scalar type, const struct poly *ind
                    struct spot spot);
 void store_row(struct frame *frame, const struct access *access, int row, const value *values,
                const value *masks);
+/* A strided access of a large frame goes through the stack, in one loop for all its rows. */
+bool moves_in_one_loop(const struct frame *frame, const struct access *access);
+void gather_frame(struct frame *frame, const struct access *access); /* into the memos */
+void scatter_frame(struct frame *frame, const struct access *access, const struct held *values);
 /* How many consecutive values of the counter a transposing load of the access covers, or 0. */
 int transposed_span(const struct frame *frame, const struct access *access,
                     const struct symbol *counter);
@@ -141,8 +147,10 @@ void lower_statement(struct frame *frame, const struct statement *statement);
 /* The statements in their loops from `depth` in; the blocked loop is confined to `block`. */
 void lower_body(struct frame *frame, struct statements statements, int depth,
                 const struct range *block);
-/* Opens a block that is skipped where the conditions of all the statements fail all over. */
-void begin_if_reached(struct frame *frame, struct statements statements);
+/* The conditions on rows and lanes that all the tile's statements have. */
+struct polys frame_outline(const struct frame *frame);
+/* Whether they all hold everywhere in the frame or, with `somewhere`, each holds somewhere. */
+value constraints_hold(struct frame *frame, struct polys constraints, bool somewhere);
 
 /* sums.c */
 /* Runs the body across lanes for as long as whole vectors remain; returns where it stopped. */

@@ -3,7 +3,7 @@
 
 #include "passes/plan/tile.h"
 
-enum { PIECE_BYTES = 16, UNROLLED_SPOTS = 8 };
+enum { PIECE_BYTES = 16, UNROLLED_SPOTS = 8, PREFETCH_BYTES = 1024 };
 
 /* An address, with its constant part kept apart for the instruction's displacement. */
 struct reference {
@@ -11,27 +11,42 @@ struct reference {
     int64_t offset;
 };
 
-static struct reference refer(struct builder *b, const struct poly *address)
+/* The part that the tile's loops move is added last, so that rows and lanes share it and each needs
+   only a base of its own. */
+static struct reference refer(const struct frame *frame, const struct poly *address)
 {
+    struct builder *b = frame->b;
     int64_t offset = address->count && !address->at->degree ? address->at->coefficient : 0;
     if (offset < INT32_MIN / 2 || offset > INT32_MAX / 2)
         offset = 0;
-    return (struct reference){evaluate(b, poly_offset(address, -offset)), offset};
+    const struct poly *fixed = poly_offset(address, -offset), *moving = poly_constant(b->arena, 0);
+    FOR_EACH (term, *address)
+        for (int f = 0; f < term->degree; f++)
+            if (term->factor[f]->id >= frame->first_inner_symbol) {
+                moving = poly_add(moving, poly_term(b->arena, term));
+                break;
+            }
+    fixed = poly_sub(fixed, moving);
+    if (!fixed->count || !moving->count)
+        return (struct reference){evaluate(b, poly_add(fixed, moving)), offset};
+    value base = evaluate(b, fixed);
+    return (struct reference){binary(b, OP_ADD, base, evaluate(b, moving)), offset};
 }
 
-static value load_at(struct builder *b, enum scalar type, int lanes, const struct poly *address,
-                     value mask)
+static value load_at(const struct frame *frame, enum scalar type, int lanes,
+                     const struct poly *address, value mask)
 {
-    struct reference from = refer(b, address);
+    struct builder *b = frame->b;
+    struct reference from = refer(frame, address);
     value loaded = variable(b, type, lanes);
     emit(b, STEP_LOAD, loaded, (value[]){from.base, mask, NULL})->immediate = from.offset;
     return loaded;
 }
 
-static void store_at(struct builder *b, const struct poly *address, value x, value mask)
+static void store_at(const struct frame *frame, const struct poly *address, value x, value mask)
 {
-    struct reference to = refer(b, address);
-    emit(b, STEP_STORE, NULL, (value[]){to.base, x, mask, NULL})->immediate = to.offset;
+    struct reference to = refer(frame, address);
+    emit(frame->b, STEP_STORE, NULL, (value[]){to.base, x, mask, NULL})->immediate = to.offset;
 }
 
 static value element_at(struct builder *b, value base, value index, enum scalar type)
@@ -82,7 +97,7 @@ static int64_t stride_in(const struct poly *address, const struct symbol *counte
 static value fill_spare_lanes(struct frame *frame, value x)
 {
     static const int first_lane[MAX_LANES];
-    if (!frame->live_lanes)
+    if (!frame->live_lanes || frame->masks_spare)
         return x;
     return ternary(frame->b, OP_SELECT, mask_for(frame, live_mask(frame), x->type), x,
                    shuffle(frame->b, x, x, first_lane));
@@ -102,7 +117,7 @@ static value gather_in_a_loop(struct frame *frame, enum scalar type, const struc
     const struct poly *at = poly_add(frame->vector_at[spot.vector], poly_of(b, lane, "lane"));
     address = at_lane(frame, address, spot.row, at);
     store(b, element_at(b, staging, lane, type), 0,
-          loads ? load_at(b, type, 1, address, NULL) : convert(b, type, evaluate(b, address)));
+          loads ? load_at(frame, type, 1, address, NULL) : convert(b, type, evaluate(b, address)));
     end_lanes(frame, masks);
     return fill_spare_lanes(frame, load(b, type, frame->lanes, staging, 0));
 }
@@ -118,7 +133,7 @@ static value gather(struct frame *frame, enum scalar type, const struct poly *ad
 {
     value elements[MAX_LANES];
     for (int lane = 0; lane < frame->lanes; lane++)
-        elements[lane] = load_at(frame->b, type, 1, at_spot(frame, address, spot, lane), NULL);
+        elements[lane] = load_at(frame, type, 1, at_spot(frame, address, spot, lane), NULL);
     return build(frame->b, frame->lanes, elements);
 }
 
@@ -160,7 +175,8 @@ static value load_transposed(struct frame *frame, enum scalar type, const struct
     for (int v = 0; v < span; v++) {
         value pieces[MAX_LANES];
         for (int p = 0; p < frame->lanes / span; p++)
-            pieces[p] = load_at(b, type, span, at_spot(frame, address, spot, p * span + v), NULL);
+            pieces[p] =
+                load_at(frame, type, span, at_spot(frame, address, spot, p * span + v), NULL);
         vectors[v] = build(b, frame->lanes / span, pieces);
     }
     for (int round = 1; round < span; round *= 2) {
@@ -194,13 +210,18 @@ static value load_and_shuffle(struct frame *frame, enum scalar type, const struc
     for (int lane = 0; lane < lanes; lane++)
         selector[lane] = stride < 0 ? lanes - 1 - lane : 2 * lane + (2 * lane >= lanes);
     if (stride < 0) {
-        value reversed = load_at(b, type, lanes, at_spot(frame, address, spot, lanes - 1), NULL);
+        value reversed =
+            load_at(frame, type, lanes, at_spot(frame, address, spot, lanes - 1), NULL);
         return shuffle(b, reversed, reversed, selector);
     }
     const struct poly *first = at_spot(frame, address, spot, 0);
-    value low = load_at(b, type, lanes, first, parity_mask(frame, type, 0));
+    /* Masked loads do not set off Zen's own prefetcher. */
+    struct reference ahead = refer(frame, first);
+    emit(b, STEP_PREFETCH, NULL, (value[]){ahead.base, NULL})->immediate =
+        ahead.offset + PREFETCH_BYTES;
+    value low = load_at(frame, type, lanes, first, parity_mask(frame, type, 0));
     value high =
-        load_at(b, type, lanes, poly_offset(first, (int64_t)(lanes - 1) * scalar_bytes(type)),
+        load_at(frame, type, lanes, poly_offset(first, (int64_t)(lanes - 1) * scalar_bytes(type)),
                 parity_mask(frame, type, 1));
     return shuffle(b, low, high, selector);
 }
@@ -232,24 +253,35 @@ static value load_vector(struct frame *frame, const struct access *access, enum 
     bool is_dense = stride_in(address, frame->lane_counter, type) == 1;
     /* A panel is whole vectors wide.  One that is read in place has no conditions. */
     if (is_panel(access) || (is_dense && !spot.mask && !frame->live_lanes))
-        return load_at(b, type, frame->lanes, first, NULL);
+        return load_at(frame, type, frame->lanes, first, NULL);
     if (!is_dense && !spot.mask)
         return load_strided(frame, access, type, address, spot);
     if (!is_dense || !has_masked_moves(frame, type))
         return gather_in_a_loop(frame, type, address, spot, true);
     value mask = mask_for(frame, both(b, spot.mask, live_mask(frame)), type);
-    return fill_spare_lanes(frame, load_at(b, type, frame->lanes, first, mask));
+    return fill_spare_lanes(frame, load_at(frame, type, frame->lanes, first, mask));
 }
 
 /* Once for each cache line that the frame reads. */
-static void prefetch_ahead(struct frame *frame, const struct access *access, const struct poly *address, struct spot spot)
+static void prefetch_ahead(struct frame *frame, const struct access *access,
+                           const struct poly *address, struct spot spot)
 {
-    const struct poly *stride = frame->steps_ahead ? poly_coefficient(address, frame->tile->blocked->counter) : NULL;
+    const struct poly *stride =
+        frame->steps_ahead ? poly_coefficient(address, frame->tile->blocked->counter) : NULL;
     int bytes = spot.vector * frame->lanes * scalar_bytes(access->tensor->type);
     if (!stride || poly_is_constant(stride, NULL) || is_panel(access) || spot.row || bytes % 64)
         return;
-    struct reference ahead = refer(frame->b, at_spot(frame, poly_add(address, poly_scale(stride, frame->steps_ahead)), spot, 0));
+    struct reference ahead = refer(
+        frame, at_spot(frame, poly_add(address, poly_scale(stride, frame->steps_ahead)), spot, 0));
     emit(frame->b, STEP_PREFETCH, NULL, (value[]){ahead.base, NULL})->immediate = ahead.offset;
+}
+
+/* The lane counter stays in it: the same first lane with another stride is another vector. */
+static const struct poly *vector_key(const struct frame *frame, const struct poly *address,
+                                     struct spot spot)
+{
+    const struct poly *lane = poly_symbol(frame->b->arena, frame->lane_counter);
+    return at_lane(frame, address, spot.row, poly_add(frame->vector_at[spot.vector], lane));
 }
 
 value load_element(struct frame *frame, const struct access *access, struct spot spot)
@@ -258,12 +290,8 @@ value load_element(struct frame *frame, const struct access *access, struct spot
     const struct poly *address = address_of(frame->lowering, access);
     bool by_lane = varies_by_lane(frame, address), is_flag = access->tensor->type == SCALAR_BOOL;
     enum scalar type = by_lane && is_flag ? SCALAR_U8 : access->tensor->type;
-    /* The same first lane with another stride is another vector. */
-    struct memo key = {.address =
-                           by_lane ? at_lane(frame, address, spot.row,
-                                             poly_add(frame->vector_at[spot.vector],
-                                                      poly_symbol(b->arena, frame->lane_counter)))
-                                   : at_spot(frame, address, spot, 0),
+    struct memo key = {.address = by_lane ? vector_key(frame, address, spot)
+                                          : at_spot(frame, address, spot, 0),
                        .type = type,
                        .mask = by_lane ? spot.mask : NULL};
     value loaded = recall_memo(frame->memos, key);
@@ -271,7 +299,7 @@ value load_element(struct frame *frame, const struct access *access, struct spot
         return loaded;
     prefetch_ahead(frame, access, address, spot);
     loaded = by_lane ? load_vector(frame, access, type, address, spot)
-                     : load_at(b, type, 1, key.address, NULL);
+                     : load_at(frame, type, 1, key.address, NULL);
     if (by_lane && is_flag)
         loaded = unary(b, OP_NEG, convert(b, frame->mask_type, loaded));
     return keep_memo(b, &frame->memos, key, loaded);
@@ -292,9 +320,77 @@ static void scatter_in_a_loop(struct frame *frame, const struct poly *address, i
     }
     value lane =
         begin_lanes(frame, evaluate(b, poly_offset(poly_sub(frame->last_lane, first), 1)), staged);
-    store_at(b, at_lane(frame, address, row, poly_add(first, poly_of(b, lane, "lane"))),
+    store_at(frame, at_lane(frame, address, row, poly_add(first, poly_of(b, lane, "lane"))),
              load(b, type, 1, element_at(b, staging, lane, type), 0), NULL);
     end_lanes(frame, staged);
+}
+
+static int64_t staged_row(const struct frame *frame, int row, enum scalar type)
+{
+    return (int64_t)row * frame->vectors * frame->lanes * scalar_bytes(type);
+}
+
+static value staged_vector(struct frame *frame, int vector, enum scalar type)
+{
+    value offset = evaluate(frame->b, poly_sub(frame->vector_at[vector], frame->vector_at[0]));
+    return element_at(frame->b, frame->lowering->staging, offset, type);
+}
+
+bool moves_in_one_loop(const struct frame *frame, const struct access *access)
+{
+    enum scalar type = access->tensor->type;
+    if (!frame->lane_counter || frame->rows == 1 || type == SCALAR_BOOL ||
+        frame_register(frame, access->tensor) ||
+        staged_row(frame, frame->rows, type) > STAGING_BYTES)
+        return false;
+    const struct poly *address = address_of(frame->lowering, access);
+    return varies_by_lane(frame, address) && poly_uses(address, frame->row_counter) &&
+           stride_in(address, frame->lane_counter, type) != 1;
+}
+
+static void copy_staged(struct frame *frame, const struct access *access, bool to_stack)
+{
+    struct builder *b = frame->b;
+    enum scalar type = access->tensor->type;
+    const struct poly *first = frame->vector_at[0];
+    value lane =
+        begin_lanes(frame, evaluate(b, poly_offset(poly_sub(frame->last_lane, first), 1)), NULL);
+    value slot = element_at(b, frame->lowering->staging, lane, type);
+    const struct poly *at = poly_add(first, poly_of(b, lane, "lane"));
+    for (int row = 0; row < frame->rows; row++) {
+        const struct poly *address = at_lane(frame, address_of(frame->lowering, access), row, at);
+        if (to_stack)
+            store(b, slot, staged_row(frame, row, type), load_at(frame, type, 1, address, NULL));
+        else
+            store_at(frame, address, load(b, type, 1, slot, staged_row(frame, row, type)), NULL);
+    }
+    end_lanes(frame, NULL);
+}
+
+void gather_frame(struct frame *frame, const struct access *access)
+{
+    struct builder *b = frame->b;
+    enum scalar type = access->tensor->type;
+    copy_staged(frame, access, true);
+    for (int row = 0; row < frame->rows; row++)
+        for (int v = 0; v < frame->vectors; v++) {
+            struct memo key = {.address = vector_key(frame, address_of(frame->lowering, access),
+                                                     (struct spot){row, v, NULL}),
+                               .type = type};
+            value staged = load(b, type, frame->lanes, staged_vector(frame, v, type),
+                                staged_row(frame, row, type));
+            keep_memo(b, &frame->memos, key, fill_spare_lanes(frame, staged));
+        }
+}
+
+void scatter_frame(struct frame *frame, const struct access *access, const struct held *values)
+{
+    enum scalar type = access->tensor->type;
+    for (int row = 0; row < frame->rows; row++)
+        for (int v = 0; v < frame->vectors; v++)
+            store(frame->b, staged_vector(frame, v, type), staged_row(frame, row, type),
+                  values->at[row][v]);
+    copy_staged(frame, access, false);
 }
 
 void store_row(struct frame *frame, const struct access *access, int row, const value *values,
@@ -303,7 +399,7 @@ void store_row(struct frame *frame, const struct access *access, int row, const 
     struct builder *b = frame->b;
     const struct poly *address = address_of(frame->lowering, access);
     if (!frame->lane_counter) {
-        store_at(b, at_lane(frame, address, row, NULL), values[0], NULL);
+        store_at(frame, at_lane(frame, address, row, NULL), values[0], NULL);
         return;
     }
     value data[MAX_TILE_VECTORS] = {0};
@@ -323,7 +419,7 @@ void store_row(struct frame *frame, const struct access *access, int row, const 
         struct spot spot = {row, v, NULL};
         value mask = is_whole ? NULL : mask_for(frame, both(b, masks[v], live_mask(frame)), type);
         for (int lane = 0; lane < (is_dense ? 1 : frame->lanes); lane++)
-            store_at(b, at_spot(frame, address, spot, lane),
+            store_at(frame, at_spot(frame, address, spot, lane),
                      is_dense ? data[v] : extract(b, data[v], lane, 1), mask);
     }
 }

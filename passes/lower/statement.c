@@ -11,12 +11,14 @@ static value lanes_where(struct frame *frame, const struct poly *constraint, str
     enum { FAR = 1 << 30 };
     struct builder *b = frame->b;
     enum scalar type = frame->mask_type;
-    value first = evaluate(b, at_spot(frame, constraint, spot, 0));
+    value first = evaluate(b, at_spot(frame, constraint, (struct spot){spot.row, 0, NULL}, 0));
     first = binary(b, OP_MAX, binary(b, OP_MIN, first, integer(b, FAR)), integer(b, -FAR));
-    value step = convert(
-        b, type, evaluate(b, poly_scale(poly_coefficient(constraint, frame->lane_counter), -1)));
+    value step = evaluate(b, poly_scale(poly_coefficient(constraint, frame->lane_counter), -1));
+    value offset = evaluate(b, poly_sub(frame->vector_at[spot.vector], frame->vector_at[0]));
+    value lanes =
+        binary(b, OP_ADD, lane_numbers(frame, type), widen(frame, convert(b, type, offset)));
     return binary(b, OP_GE, widen(frame, convert(b, type, first)),
-                  binary(b, OP_MUL, widen(frame, step), lane_numbers(frame, type)));
+                  binary(b, OP_MUL, widen(frame, convert(b, type, step)), lanes));
 }
 
 static void write_row(struct frame *frame, const struct statement *statement, int row,
@@ -73,7 +75,7 @@ static void lower_row(struct frame *frame, const struct statement *statement, st
     if (row && frame->live_rows && in_memory &&
         (expr_reads(statement->value, written) || expr_reads(statement->predicate, written)))
         begin_if(b, binary(b, OP_LT, integer(b, row), frame->live_rows), 1);
-    value masks[MAX_TILE_VECTORS] = {0};
+    value masks[MAX_TILE_VECTORS] = {frame->masks_spare ? live_mask(frame) : NULL};
     FOR_EACH (check, checks)
         if (!varies_by_lane(frame, *check))
             begin_if(b,
@@ -125,6 +127,34 @@ static const struct expr *decide(const struct expr *expr, void *context)
     return expr_rewrite(decision->arena, expr->operand[decision->arm], decide, context);
 }
 
+static void find_sure_reads(struct arena *arena, const struct expr *expr, struct accesses *reads)
+{
+    if (expr->kind == EXPR_READ)
+        expr_collect_reads(arena, expr, reads);
+    bool is_select = expr->kind == EXPR_OP && expr->op == OP_SELECT;
+    for (int o = 0; o < (is_select ? 1 : expr->arity); o++)
+        find_sure_reads(arena, expr->operand[o], reads);
+}
+
+/* Returns whether it has also done the statement's store. */
+static bool move_whole_frame(struct frame *frame, const struct statement *statement)
+{
+    struct accesses reads = {0};
+    find_sure_reads(frame->b->arena, statement->value, &reads);
+    FOR_EACH (read, reads)
+        if (!statement->depth && moves_in_one_loop(frame, *read))
+            gather_frame(frame, *read);
+    if (!moves_in_one_loop(frame, statement->write))
+        return false;
+    struct held values;
+    for (int row = 0; row < frame->rows; row++)
+        for (int v = 0; v < frame->vectors; v++)
+            values.at[row][v] =
+                widen(frame, compute(frame, statement->value, (struct spot){row, v, NULL}));
+    scatter_frame(frame, statement->write, &values);
+    return true;
+}
+
 static void lower_rows(struct frame *frame, const struct statement *statement, struct polys checks)
 {
     struct run across_rows = {frame->row_counter, 0, frame->b->open.count, {0}},
@@ -132,7 +162,9 @@ static void lower_rows(struct frame *frame, const struct statement *statement, s
     bool transposes = frame->tile->whole_rows && frame->rows > 1;
     if (transposes)
         frame->run = &across_rows;
-    for (int row = 0; row < frame->rows; row++) {
+    bool is_plain = !checks.count && !statement->predicate && !frame->masks_spare && !transposes;
+    bool is_done = is_plain && move_whole_frame(frame, statement);
+    for (int row = 0; row < frame->rows && !is_done; row++) {
         across_rows.position = row;
         lower_row(frame, statement, checks, row);
     }
@@ -173,7 +205,7 @@ void lower_statement(struct frame *frame, const struct statement *statement)
         if (frame->is_ragged && varies_in_frame(frame, *constraint) &&
             !polys_hold(frame->proven, *constraint))
             PUSH(frame->b->arena, checks, *constraint);
-    if (checks.count)
+    if (checks.count || frame->masks_spare)
         lower_rows(frame, statement, checks);
     else
         lower_versions(frame, statement, MOST_VERSIONS);

@@ -26,17 +26,33 @@ static int64_t constant_length(struct axis axis)
     return poly_is_constant(poly_sub(axis.range.upper, axis.range.lower), &length) ? length : 0;
 }
 
+/* Frames in more sizes waste less at the edges, but each costs time to compile. */
+static bool affords_more_sizes(struct arena *arena, const struct tile *tile)
+{
+    enum { BUDGET = 30, CONDITION_WEIGHT = 6 };
+    int weight = 0;
+    FOR_EACH (statement, tile->statements) {
+        struct polys domain = statement_domain(arena, *statement);
+        weight += (*statement)->value->size;
+        FOR_EACH (constraint, domain)
+            if (poly_uses(*constraint, tile->lane.counter) ||
+                poly_uses(*constraint, tile->row.counter))
+                weight += CONDITION_WEIGHT;
+    }
+    return tile->lane_panels.count && weight <= BUDGET;
+}
+
 /* The rows of the smaller frame that takes what the full ones leave, or 0 if there is none. */
-static int fewer_rows(const struct tile *tile)
+static int fewer_rows(struct arena *arena, const struct tile *tile)
 {
     if (constant_length(tile->row) && constant_length(tile->row) % tile->rows == 0)
         return 0;
-    return tile->whole_rows ? 1 : tile->lane_panels.count && tile->rows > 4 ? 4 : 0;
+    return tile->whole_rows ? 1 : tile->rows > 4 && affords_more_sizes(arena, tile) ? 4 : 0;
 }
 
 static value rows_to_take(struct builder *b, const struct tile *tile, value left)
 {
-    value rows = integer(b, tile->rows), fewer = integer(b, fewer_rows(tile));
+    value rows = integer(b, tile->rows), fewer = integer(b, fewer_rows(b->arena, tile));
     if (constant_length(tile->row) && constant_length(tile->row) % tile->rows == 0)
         return rows;
     if (tile->whole_rows)
@@ -96,10 +112,9 @@ struct position {
 static void lower_sized(const struct sweep *sweep, struct frame frame, struct position at,
                         struct size size)
 {
-    frame.stand_ins.capacity = frame.stand_ins.count;
     frame_set_lanes(&frame, sweep->tile->lane.counter, sweep->tile->lanes, at.first, at.length,
                     size.vectors, size.certain);
-    sweep->lower_frame(&frame, at.number, sweep->context);
+    sweep->lower_frame(&frame, at.number, integer(frame.b, 0), sweep->context);
 }
 
 static void lower_size(const struct sweep *sweep, struct position at, struct size size)
@@ -107,7 +122,7 @@ static void lower_size(const struct sweep *sweep, struct position at, struct siz
     struct builder *b = sweep->lowering->b;
     const struct tile *tile = sweep->tile;
     int fewer = sweep->first_row && (tile->whole_rows || size.vectors == tile->vectors)
-                    ? fewer_rows(tile)
+                    ? fewer_rows(b->arena, tile)
                     : 0;
     if (fewer)
         begin_if(b, binary(b, OP_GT, sweep->live_rows, integer(b, fewer)), 1);
@@ -154,21 +169,22 @@ static bool is_used(const struct tile *tile, struct size size, int64_t width)
 
 static int smaller_size(const struct sweep *sweep, int vectors)
 {
-    if (sweep->in_one_size || sweep->tile->whole_rows)
-        return 0;
-    if (sweep->first_row && sweep->tile->lane_panels.count)
-        return vectors - 1;
-    return vectors > 2 ? (vectors + 1) / 2 : 0;
+    if (!sweep->first_row || sweep->tile->whole_rows)
+        return !sweep->is_filling && vectors > 4 ? 3 : 0;
+    return affords_more_sizes(sweep->lowering->b->arena, sweep->tile) ? vectors - 1
+           : vectors > 2                                              ? 2
+                                                                      : 0;
 }
 
-static void lower_sizes(const struct sweep *sweep, struct position at, int most)
+static void lower_sizes(const struct sweep *sweep, struct position at, int most, bool may_be_short)
 {
     struct builder *b = sweep->lowering->b;
     int lanes = sweep->tile->lanes, count = 0;
     struct size sizes[MAX_TILE_VECTORS + 1];
     for (int vectors = most; vectors; vectors = smaller_size(sweep, vectors))
         sizes[count++] = (struct size){vectors, smaller_size(sweep, vectors)};
-    sizes[count++] = (struct size){1, -1};
+    if (may_be_short)
+        sizes[count++] = (struct size){1, -1};
     int kept = 0;
     for (int s = 0; s < count; s++)
         if (is_used(sweep->tile, sizes[s], (int64_t)most * lanes))
@@ -183,6 +199,51 @@ static void lower_sizes(const struct sweep *sweep, struct position at, int most)
     }
     for (int s = 1; s < kept; s++)
         end_block(b);
+}
+
+/* One small frame takes all that straddles the tile's outline, a vector at a time. */
+static void lower_straddling(const struct sweep *sweep, struct position at, struct polys outline)
+{
+    struct builder *b = sweep->lowering->b;
+    const struct tile *tile = sweep->tile;
+    struct frame frame = *at.rows;
+    frame.is_ragged = frame.masks_spare = true;
+    frame.stand_ins.capacity = frame.stand_ins.count;
+    if (tile->lane_first)
+        PUSH(b->arena, frame.stand_ins,
+             ((struct stand_in){tile->lane_first, poly_of(b, at.first, "tile")}));
+    value lanes = integer(b, tile->lanes), done = begin_for(b, integer(b, 0), at.length, lanes);
+    frame_set_lanes(&frame, tile->lane.counter, tile->lanes, binary(b, OP_ADD, at.first, done),
+                    binary(b, OP_MIN, binary(b, OP_SUB, at.length, done), lanes), 1, -1);
+    begin_if(b, constraints_hold(&frame, outline, true), 0);
+    sweep->lower_frame(&frame, at.number, binary(b, OP_DIV, done, lanes), sweep->context);
+    end_block(b);
+    end_block(b);
+}
+
+static void lower_position(const struct sweep *sweep, struct position at, int most)
+{
+    struct builder *b = sweep->lowering->b;
+    struct polys outline = sweep->is_filling ? (struct polys){0} : frame_outline(at.rows);
+    if (!outline.count) {
+        lower_sizes(sweep, at, most, true);
+        return;
+    }
+    struct frame extent = *at.rows, inside = *at.rows;
+    struct position whole = {&inside, at.first, at.length, at.number};
+    inside.proven = outline;
+    frame_set_lanes(&extent, sweep->tile->lane.counter, sweep->tile->lanes, at.first, at.length, 1,
+                    1);
+    begin_if(b,
+             both(b, constraints_hold(&extent, outline, false),
+                  binary(b, OP_GE, at.length, integer(b, sweep->tile->lanes))),
+             1);
+    lower_sizes(sweep, whole, most, false);
+    begin_else(b);
+    begin_if(b, constraints_hold(&extent, outline, true), 0);
+    lower_straddling(sweep, at, outline);
+    end_block(b);
+    end_block(b);
 }
 
 static bool streams(const struct tile *tile)
@@ -218,13 +279,13 @@ void sweep_lanes(const struct sweep *sweep)
     struct position at = {&rows, sweep->first_lane, variable(b, SCALAR_I64, 1),
                           copy_of(b, integer(b, 0))};
     int most = streams(tile) ? 2 : tile->vectors;
-    if (streams(tile))
+    if (streams(tile) && !frame_outline(&rows).count)
         at.first = sweep_full_frames(sweep, at);
     at.first = begin_for(b, at.first, sweep->end_lane, at.length);
     assign(b, at.length,
            emit_next_length(b, binary(b, OP_SUB, sweep->end_lane, at.first),
                             (int64_t)most * tile->lanes, tile->lanes));
-    lower_sizes(sweep, at, most);
+    lower_position(sweep, at, most);
     assign(b, at.number, binary(b, OP_ADD, at.number, integer(b, 1)));
     end_block(b);
 }

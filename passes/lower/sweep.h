@@ -17,9 +17,10 @@ struct sweep {
     const struct tile *tile;
     value first_row, live_rows; /* null without rows */
     value first_lane, end_lane;
-    bool in_one_size; /* the code is not hot enough to be worth more */
-    /* Emits one frame's work.  `number` counts the frames from 0. */
-    void (*lower_frame)(struct frame *frame, value number, void *context);
+    bool is_filling; /* the frames fill panels, and do not run the tile's statements */
+    /* Emits one frame's work.  `number` counts the full-width frames from 0.  Where one goes a
+       vector at a time, `vector` counts those; otherwise it is 0. */
+    void (*lower_frame)(struct frame *frame, value number, value vector, void *context);
     void *context;
 };
 

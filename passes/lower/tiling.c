@@ -153,7 +153,8 @@ static void bind_row_panels(const struct blocking *k, value slot)
     struct builder *b = k->b;
     for (int p = 0; p < k->tile->row_panels.count; p++)
         bind_symbol(b, k->tile->row_panels.at[p].base,
-                    binary(b, OP_ADD, row_share(k, slot), binary(b, OP_MUL, k->steps, bytes_per_step(k, k->tile->row_panels, p))));
+                    binary(b, OP_ADD, row_share(k, slot),
+                           binary(b, OP_MUL, k->steps, bytes_per_step(k, k->tile->row_panels, p))));
 }
 
 static void bind_lane_panels(const struct blocking *k, const struct frame *frame, value number,
@@ -161,7 +162,8 @@ static void bind_lane_panels(const struct blocking *k, const struct frame *frame
 {
     struct builder *b = k->b;
     const struct tile *tile = k->tile;
-    value share = binary(b, OP_ADD, row_share(k, integer(b, ROW_PANELS_AT_ONCE)), binary(b, OP_MUL, number, k->frame_bytes));
+    value share = binary(b, OP_ADD, row_share(k, integer(b, ROW_PANELS_AT_ONCE)),
+                         binary(b, OP_MUL, number, k->frame_bytes));
     for (int p = 0; p < tile->lane_panels.count; p++) {
         const struct panel *panel = &tile->lane_panels.at[p];
         value base = binary(b, OP_ADD, share,
@@ -189,13 +191,16 @@ struct filling {
 static void fill_panels(struct frame *frame, struct panels panels, const struct range *steps)
 {
     FOR_EACH (panel, panels) {
-        frame->steps_ahead = panel->fill->depth == 1 && takes_long_steps(frame->b->arena, panel->fill) ? FILL_STEPS : 0;
+        frame->steps_ahead =
+            panel->fill->depth == 1 && takes_long_steps(frame->b->arena, panel->fill) ? FILL_STEPS
+                                                                                      : 0;
         lower_body(frame, (struct statements){&panel->fill, 1, 0}, 0, steps);
     }
 }
 
-static void fill_frame(struct frame *frame, value number, void *context)
+static void fill_frame(struct frame *frame, value number, value vector, void *context)
 {
+    (void)vector;
     const struct filling *filling = context;
     bind_lane_panels(filling->blocking, frame, number, true);
     fill_panels(frame, frame->tile->lane_panels, &filling->steps);
@@ -213,7 +218,8 @@ static struct range begin_filling(const struct blocking *k, struct panels panels
         begin_if(b, constant(b, SCALAR_BOOL, 1, true), 0);
         return k->block;
     }
-    value first = begin_for(b, evaluate(b, k->block.lower), evaluate(b, k->block.upper), integer(b, FILL_STEPS));
+    value first = begin_for(b, evaluate(b, k->block.lower), evaluate(b, k->block.upper),
+                            integer(b, FILL_STEPS));
     const struct poly *lower = poly_of(b, first, "filled");
     return (struct range){lower, poly_min(poly_offset(lower, FILL_STEPS), k->block.upper)};
 }
@@ -221,10 +227,13 @@ static struct range begin_filling(const struct blocking *k, struct panels panels
 static void fill_lane_panels(const struct blocking *k, struct sweep sweep)
 {
     struct builder *b = k->b;
-    begin_if(b, k->in_place->is_constant ? constant(b, SCALAR_BOOL, 1, true) : unary(b, OP_NOT, k->in_place), 1);
+    begin_if(b,
+             k->in_place->is_constant ? constant(b, SCALAR_BOOL, 1, true)
+                                      : unary(b, OP_NOT, k->in_place),
+             1);
     struct filling filling = {k, begin_filling(k, k->tile->lane_panels)};
     sweep.first_row = sweep.live_rows = NULL;
-    sweep.in_one_size = true;
+    sweep.is_filling = true;
     sweep.lower_frame = fill_frame;
     sweep.context = &filling;
     sweep_lanes(&sweep);
@@ -232,7 +241,8 @@ static void fill_lane_panels(const struct blocking *k, struct sweep sweep)
     end_block(b);
 }
 
-static void fill_row_panels(const struct blocking *k, struct sweep sweep, const struct odometer *start)
+static void fill_row_panels(const struct blocking *k, struct sweep sweep,
+                            const struct odometer *start)
 {
     struct builder *b = k->b;
     struct range steps = begin_filling(k, k->tile->row_panels);
@@ -264,14 +274,16 @@ static void move_carried(const struct blocking *k, const struct frame *frame, va
             }
 }
 
-static void lower_blocked_frame(struct frame *frame, value number, void *context)
+static void lower_blocked_frame(struct frame *frame, value number, value vector, void *context)
 {
     const struct blocking *k = context;
     struct builder *b = k->b;
-    begin_if_reached(frame, k->tile->statements);
+
     bind_lane_panels(k, frame, number, false);
     value carry =
         binary(b, OP_ADD, k->carry, binary(b, OP_MUL, number, integer(b, k->carry_bytes)));
+    carry = binary(b, OP_ADD, carry,
+                   binary(b, OP_MUL, vector, integer(b, k->carry_bytes / k->tile->vectors)));
     frame_make_registers(frame);
     begin_if(b, k->is_first, 0);
     lower_body(frame, k->before, 0, NULL);
@@ -283,7 +295,6 @@ static void lower_blocked_frame(struct frame *frame, value number, void *context
     lower_body(frame, k->after, 0, NULL);
     begin_else(b);
     move_carried(k, frame, carry, true);
-    end_block(b);
     end_block(b);
 }
 
@@ -307,7 +318,9 @@ static void lower_row_block(struct blocking *k, struct sweep sweep, const struct
         fill_row_panels(k, sweep, odometer);
         end_block(b);
         bind_row_panels(k, slot);
-        assign(b, slot, binary(b, OP_AND, binary(b, OP_ADD, slot, integer(b, 1)), integer(b, ROW_PANELS_AT_ONCE - 1)));
+        assign(b, slot,
+               binary(b, OP_AND, binary(b, OP_ADD, slot, integer(b, 1)),
+                      integer(b, ROW_PANELS_AT_ONCE - 1)));
     }
     odometer_read(b, odometer, &sweep);
     sweep_lanes(&sweep);
@@ -349,9 +362,9 @@ static void lower_blocks(struct blocking *k, struct sweep sweep)
     end_block(b);
 }
 
-static void lower_plain_frame(struct frame *frame, value number, void *context)
+static void lower_plain_frame(struct frame *frame, value number, value vector, void *context)
 {
-    (void)number, (void)context;
+    (void)number, (void)vector, (void)context;
     frame_make_registers(frame);
     lower_body(frame, frame->tile->statements, 0, NULL);
 }
@@ -369,7 +382,7 @@ static void lower_rows(struct sweep sweep)
         sweep_lanes(&sweep);
     else {
         struct frame frame = row_frame(&sweep, tile->rows);
-        lower_plain_frame(&frame, NULL, NULL);
+        lower_plain_frame(&frame, NULL, NULL, NULL);
     }
     if (odometer.count) {
         odometer_advance(b, &odometer, &sweep);

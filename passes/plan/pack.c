@@ -37,9 +37,11 @@ static bool belongs_to(const struct packer *packer, const struct expr *expr, str
            is_stable(packer->tile, expr);
 }
 
-static bool is_long_step(struct arena *arena, const struct statement *statement, const struct access *access)
+static bool is_long_step(struct arena *arena, const struct statement *statement,
+                         const struct access *access)
 {
-    const struct poly *stride = access_stride(arena, access, statement->loop[statement->depth - 1]->counter);
+    const struct poly *stride =
+        access_stride(arena, access, statement->loop[statement->depth - 1]->counter);
     return !is_panel(access) && (!stride || fabs(poly_estimate(stride)) > FAR_BYTES);
 }
 
@@ -66,7 +68,8 @@ static void find_operands(const struct packer *packer, const struct expr *expr, 
 {
     const struct tile *tile = packer->tile;
     if (by_lane ? belongs_to(packer, expr, tile->lane, tile->row)
-                : belongs_to(packer, expr, tile->row, tile->lane) && is_worth_a_row_panel(packer, expr)) {
+                : belongs_to(packer, expr, tile->row, tile->lane) &&
+                      is_worth_a_row_panel(packer, expr)) {
         FOR_EACH (earlier, *found)
             if (expr_equal(*earlier, expr))
                 return;
@@ -318,7 +321,9 @@ bool walks_down_columns(struct arena *arena, const struct tile *tile,
         return false;
     struct accesses accesses = statement_accesses(arena, statement);
     FOR_EACH (access, accesses)
-        if (is_contiguous(arena, *access, tile->lane.counter) && !tensors_hold(tile->registers, (*access)->tensor) && is_long_step(arena, statement, *access))
+        if (is_contiguous(arena, *access, tile->lane.counter) &&
+            !tensors_hold(tile->registers, (*access)->tensor) &&
+            is_long_step(arena, statement, *access))
             return true;
     return false;
 }
@@ -350,8 +355,11 @@ static void choose_block_sizes(struct packer *packer, bool streams)
         bytes = poly_add(bytes, panel->step_bytes);
     FOR_EACH (panel, tile->row_panels)
         bytes = poly_add(bytes, poly_scale(panel->step_bytes, ROW_PANELS_AT_ONCE));
-    int depth = knob(planner, KNOB_DEPTH_BLOCK, streams ? STREAMS : (tile->row_panels.count ? DEPTH_BYTES / 2 : DEPTH_BYTES) / tile->lane_bytes,
-                     1, 4096);
+    int depth =
+        knob(planner, KNOB_DEPTH_BLOCK,
+             streams ? STREAMS
+                     : (tile->row_panels.count ? DEPTH_BYTES / 2 : DEPTH_BYTES) / tile->lane_bytes,
+             1, 4096);
     tile->block_depth = depth;
     tile->steps_per_block = poly_quotient(poly_constant(arena, depth), packer->depth);
     tile->panel_block_bytes =
@@ -369,7 +377,7 @@ void pack_operands(const struct fragment *fragment, struct tile *tile)
 {
     struct arena *arena = fragment->planner->arena;
     const struct statement *heaviest = tile->lane.counter ? heaviest_in_a_loop(arena, tile) : NULL;
-    if (!heaviest)
+    if (!heaviest || !fragment->planner->target->has_pool)
         return;
     struct packer packer = {
         .fragment = fragment, .arena = arena, .tile = tile, .depth = poly_constant(arena, 1)};

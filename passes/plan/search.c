@@ -223,18 +223,20 @@ static const struct node *plan_as_fused(const struct joiner *joiner, int first, 
                                         bool *may_grow)
 {
     struct fragment run = run_of(joiner, first, end);
-    const struct loop *loop = fragment_outer_loop(&run);
-    const struct node *best = NULL;
-    if (end - first == 1) {
-        best = if_housed(joiner, &run, joiner->alone[first]);
-        if (houses_all(&run, joiner->alone[first]))
-            return best;
-    }
+    const struct loop *loop = run.in_strip ? NULL : fragment_outer_loop(&run);
+    const struct node *apart = NULL;
+    for (int g = first; g < end; g++)
+        apart = followed_by(&run, apart, joiner->alone[g]);
+    const struct node *best = end - first == 1 ? if_housed(joiner, &run, apart) : NULL;
+    /* Sharing a loop gains nothing unless it saves traffic or memory. */
+    bool may_gain = end - first > 1 && !run.fits[1] && !run.blockings;
     *may_grow = loop || (!run.in_strip && end - first < MOST_IN_A_STRIP);
+    if (!may_gain &&
+        (run.blockings ? if_housed(joiner, &run, apart) != NULL : houses_all(&run, apart)))
+        return best;
     if (!run.in_strip && end - first <= MOST_IN_A_STRIP)
         best = cheaper(&run, best, if_housed(joiner, &run, plan_strips(&run)));
-    if (loop && !is_in_loop(joiner, end, loop) && (!best || !is_in_loop(joiner, first - 1, loop)) &&
-        (!best || !run.in_strip))
+    if (loop && !is_in_loop(joiner, end, loop) && (!best || !is_in_loop(joiner, first - 1, loop)))
         best = cheaper(&run, best, if_housed(joiner, &run, plan_loop(&run)));
     return best;
 }

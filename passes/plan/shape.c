@@ -3,11 +3,14 @@
 #include "passes/plan/search.h"
 #include "passes/plan/tile.h"
 
+#include <math.h>
+
 enum {
     CODE_BUDGET = 1100, /* operations in one copy of the tile */
     CALL_SIZE = 300,
-    LANE_FACTOR_LIMIT = 1 << 24,
+    LANE_FACTOR_LIMIT = 1 << 20,
     TRANSPOSED_ROWS = 8,
+    SHORT_CHAIN = 32, /* steps that the processor overlaps with the next frame's */
 };
 
 /* What a tile needs, for one choice of axes. */
@@ -15,7 +18,8 @@ struct demand {
     int widest; /* bytes in a lane */
     int size;   /* operations for each row and vector */
     int accumulators, lane_loads;
-    bool has_loops, gathers_in_loops, transposes_rows;
+    double longest_loop;
+    bool has_loops, shares_operands, gathers_in_loops, transposes_rows;
 };
 
 static bool varies_with(const struct tile *tile, const struct expr *expr, const struct symbol *lane,
@@ -69,6 +73,13 @@ static struct demand survey(struct arena *arena, const struct tile *tile)
             varies_with(tile, statement->predicate, tile->lane.counter, &demand);
         survey_reads(arena, tile, statement, &lane_reads, &demand);
         demand.has_loops |= statement->depth > 0;
+        demand.shares_operands |= lane_reads.count > 0;
+        if (statement->depth) {
+            struct measure m = measure(arena, tile_axes(arena, tile), statement);
+            for (int d = 0; d < m.depth - statement->depth; d++)
+                m.points /= m.trips[d];
+            demand.longest_loop = fmax(demand.longest_loop, m.points);
+        }
         if (statement->depth && tensors_hold(tile->registers, written) &&
             !tensors_hold(carried, written) &&
             !access_uses(statement->write, statement->loop[statement->depth - 1]->counter))
@@ -139,8 +150,12 @@ static bool choose_sizes(const struct planner *planner, struct tile *tile)
 {
     struct demand demand = survey(planner->arena, tile);
     int copies = CODE_BUDGET / (demand.size + 1),
-        chains = demand.accumulators ? 8 / demand.accumulators : 4;
-    if (tile->row.counter && !demand.has_loops && !demand.transposes_rows)
+        chains =
+            demand.accumulators && demand.longest_loop > SHORT_CHAIN ? 8 / demand.accumulators : 4;
+    /* Rows pay by sharing an operand, by being transposed, or as chains where there are no lanes.
+     */
+    if (tile->row.counter && (demand.has_loops ? tile->lane.counter && !demand.shares_operands
+                                               : !demand.transposes_rows))
         return false;
     if (!tile->lane.counter) {
         tile->rows = tile->row.counter ? at_most(4, copies, 2) : 1;

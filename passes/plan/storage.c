@@ -66,6 +66,7 @@ const struct buffer *complete_buffer(const struct fragment *fragment, const stru
     struct buffer *buffer = CLONE(fragment->planner->arena, struct buffer, local);
     double bytes = scalar_bytes(local->tensor->type);
     int open_ended = 0;
+    bool is_fixed = true;
     for (int d = 0; d < local->tensor->rank; d++) {
         if (!buffer->origin[d]) {
             struct bounds bounds = subscript_bounds(fragment, local->tensor, d);
@@ -76,9 +77,12 @@ const struct buffer *complete_buffer(const struct fragment *fragment, const stru
             open_ended += !poly_is_constant(buffer->extent[d], NULL);
         }
         bytes *= poly_estimate(buffer->extent[d]);
+        is_fixed &= poly_is_constant(buffer->extent[d], NULL);
     }
     /* A row fits at nearly any size that the run may bring; a whole matrix does not. */
-    return open_ended <= 1 && bytes <= BUFFER_BYTES ? buffer : NULL;
+    bool fits = fragment->planner->target->has_pool ? open_ended <= 1 && bytes <= BUFFER_BYTES
+                                                    : is_fixed && bytes <= 64;
+    return fits ? buffer : NULL;
 }
 
 /* The program's own array holds one round of the loops that it was expanded over. */

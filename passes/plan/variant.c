@@ -96,7 +96,11 @@ static const struct node *tile_variants(struct arena *arena, const struct node *
     struct symbol *stride = lane_stride(arena, tile);
     if (stride)
         return if_stride(general, if_stride(general, node, stride, 2), stride, 1);
-    if (!tile->lane_panels.count || tile->shared.count || general->origin->fragment.in_strip)
+    FOR_EACH (statement, tile->statements)
+        if ((*statement)->conditions.count)
+            return node;
+    if (!tile->lane_panels.count || tile->shared.count || general->origin->fragment.in_strip ||
+        poly_equal(tile->row.range.upper, tile->lane.range.upper))
         return node;
     return if_short(general, if_short(general, node, tile->lane, 2), tile->row, 1);
 }
