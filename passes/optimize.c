@@ -60,7 +60,7 @@ static const struct plan *plan_for(struct job *job, const struct region *region,
         .force = options.force,
         .parallel = options.parallel && function->has_openmp};
     job->arena->overflowed = false;
-    assume_sizes(job->arena, region, options.sizes);
+    explain_region(job->arena, region, function->function, function->offload, options.sizes);
     tuning_apply(job->unit->tuning, job->arena, region, &request);
     return plan_region(job->arena, region, &request);
 }
@@ -193,20 +193,20 @@ static struct estimate_request estimate_request_for(struct job *job, const struc
     return request;
 }
 
-static void write_gpu_kernels(struct job *job, const struct plan *plan,
+static void write_gpu_kernels(struct job *job, const struct region *region,
                               const struct estimate_request *request)
 {
     const struct device *gpu = archdb_find(job->unit->table, DEFAULT_GPU);
     for (int d = request->devices.count - 1; d >= 0; d--)
         if (request->devices.at[d]->gpu)
             gpu = request->devices.at[d];
-    struct place place = plan->region->place;
+    struct place place = region->place;
     char *name = arena_format(job->arena, "%s-%s-%d", basename(place.file ?: ""),
                               job->request->name, place.line);
     for (char *slash = name; (slash = strchr(slash, '/'));)
         *slash = '_';
     const char *stem = arena_format(job->arena, "%s/%s", job->options.gpu_kernels, name);
-    const char *error = gpu_write_kernels(job->arena, plan, gpu, request->offload, stem);
+    const char *error = gpu_write_kernels(job->arena, region, gpu, request->offload, stem);
     if (error)
         fail(job, place, error);
 }
@@ -227,14 +227,23 @@ static void check_declaration(struct job *job, struct finding *finding)
 
 static void estimate(struct job *job, const struct options *options, struct finding *finding)
 {
+    bool is_shown = !options->quiet || options->report;
+    if (!is_shown && !options->gpu_kernels)
+        return;
+    struct sizes sizes = {options->sizes.at, options->sizes.count, options->sizes.count};
+    FOR_EACH (each, finding->region->parameters)
+        if ((*each)->size_origin == SIZE_MEASURED && (*each)->name)
+            PUSH(job->arena, sizes, ((struct size){(*each)->name, (*each)->size, SIZE_MEASURED}));
     struct estimate_request request = estimate_request_for(job, options);
-    if (!options->quiet || options->report)
+    struct explained explained =
+        explain_region(job->arena, finding->region, job->request->function, request.offload, sizes);
+    if (is_shown)
         finding->estimate =
-            estimate_region(job->arena, finding->plan, finding->kernels.count, &request);
+            estimate_region(job->arena, explained, finding->plan, finding->kernels.count, &request);
     if (finding->estimate)
         check_declaration(job, finding);
     if (options->gpu_kernels)
-        write_gpu_kernels(job, finding->plan, &request);
+        write_gpu_kernels(job, explained.region, &request);
 }
 
 static void finish_region(struct job *job, const struct plan *plan)

@@ -76,6 +76,10 @@ static void read_opaque(reader *r, gimple *statement)
 {
     mentions m = {r, append(r, SSA_OPAQUE, SCALAR_I64)};
     m.opaque->name = loop_depth(gimple_bb(statement)->loop_father) ? describe(r, statement) : "it";
+    m.opaque->is_thread_count = gimple_call_builtin_p(statement, BUILT_IN_OMP_GET_NUM_THREADS) ||
+                                gimple_call_builtin_p(statement, BUILT_IN_OMP_GET_NUM_TEAMS);
+    m.opaque->is_thread_number = gimple_call_builtin_p(statement, BUILT_IN_OMP_GET_THREAD_NUM) ||
+                                 gimple_call_builtin_p(statement, BUILT_IN_OMP_GET_TEAM_NUM);
     for (unsigned o = 0; o < gimple_num_ops(statement); o++)
         walk_tree(gimple_op_ptr(statement, o), collect_mention, &m, nullptr);
     ssa_op_iter iterator;

@@ -100,9 +100,14 @@ bool census_decide(struct census *census, const struct polynomial *polynomial)
 const struct formula *census_conditions(struct census *census)
 {
     const struct formula *all = NULL;
-    FOR_EACH (condition, census->conditions)
-        all = formula_join(census->algebra.formulas, FORMULA_AND, all,
-                           polynomial_inequality(*condition));
+    FOR_EACH (condition, census->conditions) {
+        const struct polynomial *negated = polynomial_scale(*condition, -1), **opposite = NULL;
+        FOR_EACH (other, census->conditions)
+            opposite = polynomial_equal(*other, negated) ? other : opposite;
+        if (!opposite || opposite > condition)
+            all = formula_join(census->algebra.formulas, FORMULA_AND, all,
+                               polynomial_comparison(*condition, opposite));
+    }
     return all;
 }
 
@@ -111,20 +116,25 @@ struct sorted {
     struct polynomials lower, upper, others;
 };
 
+/* Bounds without counters come first and so win ties: the last of some blocks then ends at n,
+   whether or not it is full. */
 static struct sorted sort_by(struct polynomials constraints, int counter)
 {
     struct sorted sorted = {0};
-    FOR_EACH (constraint, constraints) {
-        struct algebra *algebra = (*constraint)->algebra;
-        int64_t slope = polynomial_coefficient(*constraint, counter);
-        const struct polynomial *x = polynomial_variable(algebra, counter);
-        if (slope > 0)
-            PUSH(algebra->arena, sorted.lower, polynomial_sub(x, *constraint));
-        else if (slope < 0)
-            PUSH(algebra->arena, sorted.upper, polynomial_add(x, *constraint));
-        else
-            PUSH(algebra->arena, sorted.others, *constraint);
-    }
+    for (int has_others = 0; has_others < 2; has_others++)
+        FOR_EACH (constraint, constraints) {
+            if ((polynomial_counters(*constraint) != UINT32_C(1) << counter) != has_others)
+                continue;
+            struct algebra *algebra = (*constraint)->algebra;
+            int64_t slope = polynomial_coefficient(*constraint, counter);
+            const struct polynomial *x = polynomial_variable(algebra, counter);
+            if (slope > 0)
+                PUSH(algebra->arena, sorted.lower, polynomial_sub(x, *constraint));
+            else if (slope < 0)
+                PUSH(algebra->arena, sorted.upper, polynomial_add(x, *constraint));
+            else
+                PUSH(algebra->arena, sorted.others, *constraint);
+        }
     return sorted;
 }
 
@@ -293,9 +303,7 @@ static struct tally count_points(struct census *census, struct polynomials const
                 PUSH(algebra->arena, own, *constraint);
         const struct polynomial *factor = sum_over(census, own, tied, one);
         product.expanded = polynomial_mul(product.expanded, factor);
-        product.factored = polynomial_mul(
-            product.factored,
-            factor->count > 1 ? polynomial_atom(algebra, polynomial_formula(factor)) : factor);
+        product.factored = polynomial_mul(product.factored, polynomial_bracket(factor));
         is_last = !tied;
         left &= ~tied;
     }

@@ -48,6 +48,10 @@ struct tally census_count(struct census *census, isl_set *set);
 /* From a region to sets.  A size that multiplies a counter is fixed at its value, as a condition.
    These give null where a polynomial is not affine even so. */
 const struct polynomial *census_invariant(struct census *census, const struct poly *poly);
+bool census_can_take(const struct poly *poly);
+/* Takes the set, which is of the statement's counters. */
+isl_set *census_constrain(struct census *census, const struct statement *statement, isl_set *set,
+                          struct polys constraints);
 /* Conditions that depend on data are left out, and clear `is_exact`. */
 isl_set *census_domain(struct census *census, const struct statement *statement, bool *is_exact);
 /* From the domain, which it takes, to the values of the subscripts. */

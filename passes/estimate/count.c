@@ -116,20 +116,6 @@ static bool same_instances(const struct statement *a, const struct statement *b)
     return true;
 }
 
-static struct instances_list find_instances(struct census *census, const struct region *region)
-{
-    struct instances_list list = {0};
-    FOR_EACH (statement, region->statements) {
-        struct instances instances = {*statement, NULL, true};
-        census_begin(census);
-        instances.set = census_domain(census, *statement, &instances.is_exact);
-        if (!census_end(census))
-            instances.set = isl_set_free(instances.set);
-        PUSH(census->algebra.arena, list, instances);
-    }
-    return list;
-}
-
 static struct count count_of(struct census *census, struct tally tally, enum accuracy accuracy)
 {
     if (accuracy == COUNT_UNKNOWN)
@@ -149,7 +135,8 @@ static void count_arithmetic(struct census *census, struct instances_list statem
     double weight[ELEMENT_COUNT] = {0};
     struct exprs seen = {0};
     FOR_EACH (next, statements) {
-        if (next == statements.at || !same_instances(next[-1].statement, next->statement)) {
+        if (next == statements.at || next->is_part || next[-1].is_part ||
+            !same_instances(next[-1].statement, next->statement)) {
             seen.count = 0;
             census_begin(census);
             runs = census_count(census, isl_set_copy(next->set));
@@ -214,7 +201,7 @@ struct counts count_region(struct arena *arena, const struct region *region)
     bool had_overflowed = arena->overflowed;
     struct census census;
     census_open(&census, arena);
-    struct instances_list statements = find_instances(&census, region);
+    struct instances_list statements = find_instances(&census, region->statements);
     count_arithmetic(&census, statements, &counts);
     count_bytes(&census, statements, &counts);
     counts.holds_when = census_conditions(&census);

@@ -68,11 +68,13 @@ static struct device_estimate estimate_cpu(struct arena *arena, const struct dev
     return estimate;
 }
 
-/* A race between the host and a GPU, at other sizes.  Each keeps its share of its ceiling. */
+/* A race between the host and a GPU, at other sizes.  Each keeps its share of its peak. */
 struct race {
     const struct counts *counts;
     const struct formula *transfer_bytes;
-    const struct device_estimate *runner[2]; /* the host, then the GPU */
+    const struct device *host;
+    double core_seconds; /* the host's best plan, were memory free; NAN without one */
+    const struct device_estimate *gpu;
     double launch_seconds;
 };
 
@@ -99,27 +101,19 @@ static struct sizes scale_sizes(struct arena *arena, struct sizes sizes, double 
 static bool gpu_wins(struct arena *arena, const struct race *race, double scale)
 {
     struct sizes sizes = scale_sizes(arena, race->counts->sizes, scale);
-    double flops = formula_evaluate(arena, race->counts->flops.formula, sizes).real;
-    double bytes = formula_evaluate(arena, race->counts->bytes.formula, sizes).real;
-    double seconds[2];
-    for (int r = 0; r < 2; r++) {
-        const struct device_estimate *runner = race->runner[r];
-        const struct prediction *now = runner->as_planned ? runner->as_planned : runner->as_written;
-        struct work work = runner->roofline.work;
-        work.flops = flops;
-        work.bytes = bytes;
-        /* Without a peak for the type, the host's time follows its flops. */
-        double growth =
-            roofline_of(runner->roofline.device, work).seconds / runner->roofline.seconds;
-        if (isnan(growth) && now)
-            growth = flops / runner->roofline.work.flops;
-        seconds[r] =
-            growth * (now ? now->seconds - r * race->launch_seconds : runner->roofline.seconds);
-    }
+    struct counts scaled = counts_unknown();
+    scaled.element = race->counts->element;
+    scaled.flops.value = formula_evaluate(arena, race->counts->flops.formula, sizes);
+    scaled.bytes.value = formula_evaluate(arena, race->counts->bytes.formula, sizes);
+    const struct roofline *now = &race->gpu->roofline;
+    double growth = now->work.flops ? scaled.flops.value.real / now->work.flops
+                                    : scaled.bytes.value.real / now->work.bytes;
+    double on_host = fmax(race->core_seconds * growth, ceiling(race->host, &scaled).seconds);
+    double on_gpu = ceiling(now->device, &scaled).seconds;
+    if (race->gpu->as_planned)
+        on_gpu *= (race->gpu->as_planned->seconds - race->launch_seconds) / now->seconds;
     double moved = formula_evaluate(arena, race->transfer_bytes, sizes).real;
-    const struct gpu *gpu = race->runner[1]->roofline.device->gpu;
-    return bytes > 0 &&
-           seconds[1] + race->launch_seconds + transfer_seconds(gpu, moved) < seconds[0];
+    return on_gpu + race->launch_seconds + transfer_seconds(now->device->gpu, moved) < on_host;
 }
 
 static struct sizes find_break_even(struct arena *arena, const struct race *race)
@@ -135,59 +129,73 @@ static struct sizes find_break_even(struct arena *arena, const struct race *race
     return scale_sizes(arena, race->counts->sizes, winning);
 }
 
+/* The race has its host's part filled in. */
 static struct device_estimate estimate_gpu(struct arena *arena, const struct device *device,
-                                           const struct counts *counts, const struct gpu_plan *plan,
-                                           const struct device_estimate *host,
-                                           const struct offload *offload)
+                                           const struct gpu_plan *plan, struct race race)
 {
     struct gpu_estimate *gpu = NEW(arena, struct gpu_estimate);
-    struct device_estimate estimate = {.roofline = ceiling(device, counts), .gpu = gpu};
+    struct device_estimate estimate = {.roofline = ceiling(device, race.counts), .gpu = gpu};
     gpu->no_plan = plan ? plan->refusal : "its costs are declared, so there are no loops to plan";
     if (!gpu->no_plan)
-        estimate.as_planned = gpu_predict(arena, plan, &estimate.roofline, counts, gpu);
+        estimate.as_planned = gpu_predict(arena, plan, &estimate.roofline, race.counts, gpu);
     double launches = gpu->launches.count ? 0 : 1;
     FOR_EACH (launch, gpu->launches)
         launches += launch->launches;
-
-    struct race race = {counts,
-                        offload && offload->map_bytes ? offload->map_bytes : counts->bytes.formula,
-                        {host, &estimate},
-                        launches * device->gpu->launch_us.value * 1e-6};
-    gpu->transfer_bytes = race.transfer_bytes
-                              ? formula_evaluate(arena, race.transfer_bytes, counts->sizes).real
-                              : NAN;
+    race.gpu = &estimate;
+    race.launch_seconds = launches * device->gpu->launch_us.value * 1e-6;
+    gpu->transfer_bytes =
+        race.transfer_bytes ? formula_evaluate(arena, race.transfer_bytes, race.counts->sizes).real
+                            : NAN;
     gpu->transfer_seconds = transfer_seconds(device->gpu, gpu->transfer_bytes);
-    gpu->pays_from = find_break_even(arena, &race);
+    if (!plan || !plan->refusal)
+        gpu->pays_from = find_break_even(arena, &race);
     return estimate;
 }
 
-static const struct estimate *estimate_all(struct arena *arena, struct counts counts,
-                                           const struct plan *plan, bool is_rewritten,
-                                           const struct estimate_request *request)
+static double core_seconds(struct arena *arena, const struct plan *plan, const struct device *host)
+{
+    struct cost cost = plan->root ? plan->summary.as_planned : plan->summary.as_written;
+    cost.spent[RESOURCE_L2_BYTES] = cost.spent[RESOURCE_L3_BYTES] =
+        cost.spent[RESOURCE_DRAM_BYTES] = 0;
+    return predict_cpu(arena, host, &cost, 0, 0)->seconds;
+}
+
+/* The region and the plan are both null for declared costs. */
+static struct estimate *estimate_all(struct arena *arena, struct counts counts,
+                                     const struct region *region, const struct plan *plan,
+                                     bool is_rewritten, const struct estimate_request *request)
 {
     struct estimate *estimate = NEW(arena, struct estimate);
     estimate->counts = counts;
-    struct device_estimate host = estimate_cpu(arena, request->host, &counts, plan, is_rewritten);
+    const struct offload *offload = request->offload;
+    struct race race = {.counts = &counts,
+                        .transfer_bytes = offload && offload->map_bytes ? offload->map_bytes
+                                                                        : counts.bytes.formula,
+                        .host = request->host,
+                        .core_seconds = plan ? core_seconds(arena, plan, request->host) : NAN};
     const struct gpu_plan *gpu_plan = NULL;
     FOR_EACH (device, request->devices) {
-        if ((*device)->gpu && plan && !gpu_plan)
-            gpu_plan = plan_for_gpu(arena, plan->region, request->offload);
+        if ((*device)->gpu && region && !gpu_plan)
+            gpu_plan = plan_for_gpu(arena, region, offload);
         PUSH(arena, estimate->devices,
-             (*device)->cpu
-                 ? estimate_cpu(arena, *device, &counts, plan, is_rewritten)
-                 : estimate_gpu(arena, *device, &counts, gpu_plan, &host, request->offload));
+             (*device)->cpu ? estimate_cpu(arena, *device, &counts, plan, is_rewritten)
+                            : estimate_gpu(arena, *device, gpu_plan, race));
     }
     return estimate;
 }
 
-const struct estimate *estimate_region(struct arena *arena, const struct plan *plan,
-                                       bool is_rewritten, const struct estimate_request *request)
+const struct estimate *estimate_region(struct arena *arena, struct explained explained,
+                                       const struct plan *plan, bool is_rewritten,
+                                       const struct estimate_request *request)
 {
-    return estimate_all(arena, count_region(arena, plan->region), plan, is_rewritten, request);
+    struct estimate *estimate = estimate_all(arena, count_region(arena, explained.region),
+                                             explained.region, plan, is_rewritten, request);
+    estimate->is_all_threads = explained.is_all_threads;
+    return estimate;
 }
 
 const struct estimate *estimate_counts(struct arena *arena, struct counts counts,
                                        const struct estimate_request *request)
 {
-    return estimate_all(arena, counts, NULL, false, request);
+    return estimate_all(arena, counts, NULL, NULL, false, request);
 }

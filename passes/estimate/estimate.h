@@ -6,7 +6,7 @@
 #include "archdb/occupancy.h"
 #include "archdb/roofline.h"
 #include "passes/estimate/count.h"
-#include "passes/estimate/offload.h"
+#include "passes/estimate/meaning.h"
 #include "passes/plan/plan.h"
 
 /* One way of running the work, against each level of memory. */
@@ -54,6 +54,7 @@ struct device_estimate {
 
 struct estimate {
     struct counts counts;
+    bool is_all_threads; /* where the region is one OpenMP thread's share */
     struct device_estimates LIST(struct device_estimate) devices;
 };
 
@@ -63,16 +64,17 @@ struct estimate_request {
     const struct offload *offload; /* or null */
 };
 
-/* After `assume_sizes` and `plan_region`.  `is_rewritten` says whether the plan is used. */
-const struct estimate *estimate_region(struct arena *arena, const struct plan *plan,
-                                       bool is_rewritten, const struct estimate_request *request);
+/* `is_rewritten` says whether the plan is used. */
+const struct estimate *estimate_region(struct arena *arena, struct explained explained,
+                                       const struct plan *plan, bool is_rewritten,
+                                       const struct estimate_request *request);
 /* Rooflines alone, as for the result of `count_call`. */
 const struct estimate *estimate_counts(struct arena *arena, struct counts counts,
                                        const struct estimate_request *request);
 
 /* Writes the kernels behind a GPU's estimate as STEM.hip and STEM.cl.  Returns an error or null.
    A region without a plan writes nothing. */
-const char *gpu_write_kernels(struct arena *arena, const struct plan *plan,
+const char *gpu_write_kernels(struct arena *arena, const struct region *region,
                               const struct device *device, const struct offload *offload,
                               const char *stem);
 

@@ -217,6 +217,25 @@ static bool shares_both_ways(struct arena *arena, const struct gpu_kernel *kerne
     return false;
 }
 
+static bool walks_row(struct arena *arena, const struct gpu_kernel *kernel,
+                      const struct statement *statement, const struct access *read)
+{
+    return statement->depth && moves_with(read, kernel->axis[ALONG_X]) &&
+           is_contiguous(arena, read, statement->loop[statement->depth - 1]->counter) &&
+           !is_contiguous(arena, read, kernel->axis[ALONG_X].counter);
+}
+
+static bool walks_rows(struct arena *arena, const struct gpu_kernel *kernel)
+{
+    FOR_EACH (statement, kernel->statements) {
+        struct accesses reads = statement_reads(arena, *statement);
+        FOR_EACH (read, reads)
+            if (walks_row(arena, kernel, *statement, *read))
+                return true;
+    }
+    return false;
+}
+
 static int power_of_two_for(double trips, int most)
 {
     int power = 1;
@@ -229,6 +248,11 @@ static void choose_shape(struct arena *arena, struct gpu_kernel *kernel)
 {
     choose_axis(arena, kernel, ALONG_X);
     choose_axis(arena, kernel, ALONG_Y);
+    if (kernel->axis[ALONG_Y].counter && !shares_both_ways(arena, kernel) &&
+        walks_rows(arena, kernel)) {
+        PUSH(arena, kernel->outer, kernel->axis[ALONG_Y]);
+        kernel->axis[ALONG_Y] = (struct axis){0};
+    }
     if (!kernel->axis[ALONG_Y].counter) {
         kernel->threads[ALONG_X] = kernel->axis[ALONG_X].counter ? WORKGROUP_SIZE : 1;
     } else if (shares_both_ways(arena, kernel)) {
@@ -298,10 +322,8 @@ static void stage_operands(const struct fragment *fragment, struct gpu_kernel *k
             continue;
         struct staging staging = {loop, *read, along_x ? ALONG_X : ALONG_Y,
                                   is_contiguous(arena, *read, loop->counter)};
-        bool pays = kernel->axis[ALONG_Y].counter
-                        ? kernel->threads[ALONG_X] == SQUARE_SIDE
-                        : staging.has_row_for_each_position &&
-                              !is_contiguous(arena, *read, kernel->axis[ALONG_X].counter);
+        bool pays = kernel->axis[ALONG_Y].counter ? kernel->threads[ALONG_X] == SQUARE_SIDE
+                                                  : walks_row(arena, kernel, statement, *read);
         int tile_bytes =
             SQUARE_SIDE * MOST_EACH * (STAGED_STEPS + 1) * scalar_bytes((*read)->tensor->type);
         if (pays && *bytes + tile_bytes <= MOST_STAGED_BYTES &&
@@ -359,6 +381,37 @@ static int count_axes(const struct fragment *fragment, struct groups groups, int
     return find_alignments(&part, ALIGN_PARALLEL).count;
 }
 
+/* Whether a scalar passes from the first groups to group `later`, and has more values at one time
+   than they have threads together.  Apart, they would need an array of them. */
+static bool passes_scalar(const struct fragment *fragment, struct groups groups, int first, int end,
+                          int later, int host_depth)
+{
+    for (int g = first; g < end; g++)
+        FOR_EACH (writer, groups.at[g])
+            FOR_EACH (user, groups.at[later]) {
+                const struct tensor *tensor = writer->statement->write->tensor;
+                if (tensor->storage == STORAGE_PRIVATE && member_touches(user, tensor) &&
+                    tensor->scope_rank - host_depth >
+                        count_axes(fragment, groups, first, later + 1))
+                    return true;
+            }
+    return false;
+}
+
+/* The finest groups that are worth a kernel each. */
+static struct groups find_groups(const struct fragment *fragment, int host_depth)
+{
+    struct arena *arena = fragment->planner->arena;
+    struct groups cycles = fragment_cycles(fragment), groups = {0};
+    for (int first = 0, end = 1; first < cycles.count; first = end++) {
+        for (int later = end; later < cycles.count; later++)
+            if (passes_scalar(fragment, cycles, first, end, later, host_depth))
+                end = later + 1;
+        PUSH(arena, groups, groups_join(arena, cycles, first, end));
+    }
+    return groups;
+}
+
 static bool add_kernels(struct gpu_planner *planner, const struct fragment *fragment,
                         struct host_loops host_loops);
 
@@ -393,7 +446,7 @@ static bool add_host_loop(struct gpu_planner *planner, const struct fragment *fr
 static bool add_kernels(struct gpu_planner *planner, const struct fragment *fragment,
                         struct host_loops host_loops)
 {
-    struct groups groups = fragment_cycles(fragment);
+    struct groups groups = find_groups(fragment, host_loops.count);
     bool is_parallel = false;
     for (int first = 0, end = 1; first < groups.count; first = end++) {
         int axes = count_axes(fragment, groups, first, end);

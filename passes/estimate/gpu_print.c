@@ -427,11 +427,11 @@ static void write_plan(struct writer *w, const struct gpu_plan *plan)
     line(w, "\n#endif");
 }
 
-const char *gpu_write_kernels(struct arena *arena, const struct plan *cpu_plan,
+const char *gpu_write_kernels(struct arena *arena, const struct region *region,
                               const struct device *device, const struct offload *offload,
                               const char *stem)
 {
-    const struct gpu_plan *plan = plan_for_gpu(arena, cpu_plan->region, offload);
+    const struct gpu_plan *plan = plan_for_gpu(arena, region, offload);
     if (plan->refusal)
         return NULL;
     struct writer w = {.printer.arena = arena, .arena = arena, .gpu = device->gpu};

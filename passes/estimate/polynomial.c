@@ -392,23 +392,37 @@ static const struct formula *integral_formula(const struct polynomial *a)
     return sum;
 }
 
-/* Over one denominator, so that integer division gives the same value. */
-const struct formula *polynomial_formula(const struct polynomial *a)
+static const struct polynomial *common_denominator(const struct polynomial *a)
 {
     struct algebra *algebra = a->algebra;
     mpq_set_ui(algebra->scratch, 1, 1);
     FOR_EACH (monomial, *a)
         mpz_lcm(mpq_numref(algebra->scratch), mpq_numref(algebra->scratch),
                 mpq_denref(monomial->coefficient));
-    if (!mpq_cmp_ui(algebra->scratch, 1, 1))
-        return integral_formula(a);
-    const struct polynomial *denominator = term_of_scratch(algebra, &(struct monomial){0});
-    return formula_join(algebra->formulas, FORMULA_DIV,
-                        integral_formula(polynomial_mul(a, denominator)),
-                        integral_formula(denominator));
+    return term_of_scratch(algebra, &(struct monomial){0});
 }
 
-const struct formula *polynomial_inequality(const struct polynomial *a)
+/* Over one denominator, so that integer division gives the same value. */
+const struct formula *polynomial_formula(const struct polynomial *a)
+{
+    const struct polynomial *denominator = common_denominator(a);
+    const struct formula *top = integral_formula(polynomial_mul(a, denominator));
+    if (!denominator->count || !mpq_cmp_ui(denominator->at->coefficient, 1, 1))
+        return top;
+    return formula_join(a->algebra->formulas, FORMULA_DIV, top, integral_formula(denominator));
+}
+
+const struct polynomial *polynomial_bracket(const struct polynomial *a)
+{
+    const struct polynomial *denominator = common_denominator(a);
+    int64_t divisor = polynomial_coefficient(denominator, -1);
+    if (a->count < 2 || !divisor)
+        return a;
+    const struct formula *top = integral_formula(polynomial_mul(a, denominator));
+    return polynomial_mul(polynomial_atom(a->algebra, top), ratio(a->algebra, 1, divisor));
+}
+
+const struct formula *polynomial_comparison(const struct polynomial *a, bool is_equality)
 {
     const struct polynomial *gains = polynomial_integer(a->algebra, 0);
     FOR_EACH (monomial, *a)
@@ -416,6 +430,9 @@ const struct formula *polynomial_inequality(const struct polynomial *a)
             gains = polynomial_add(gains, term_of(a->algebra, monomial));
     const struct formula *more = polynomial_formula(gains);
     const struct formula *less = polynomial_formula(polynomial_sub(gains, a));
-    return polynomial_is_number(gains) ? formula_join(a->algebra->formulas, FORMULA_LE, less, more)
-                                       : formula_join(a->algebra->formulas, FORMULA_GE, more, less);
+    return polynomial_is_number(gains)
+               ? formula_join(a->algebra->formulas, is_equality ? FORMULA_EQ : FORMULA_LE, less,
+                              more)
+               : formula_join(a->algebra->formulas, is_equality ? FORMULA_EQ : FORMULA_GE, more,
+                              less);
 }

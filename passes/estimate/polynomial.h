@@ -70,6 +70,9 @@ int64_t polynomial_content(const struct polynomial *a);
 const struct polynomial *polynomial_value(const struct polynomial *a); /* at the sizes */
 int polynomial_sign(const struct polynomial *a);
 const struct formula *polynomial_formula(const struct polynomial *a);
-const struct formula *polynomial_inequality(const struct polynomial *a); /* a >= 0, as "n >= 3" */
+/* a >= 0, as "n >= 3"; or a == 0. */
+const struct formula *polynomial_comparison(const struct polynomial *a, bool is_equality);
+/* The same value, as a number times one atom. */
+const struct polynomial *polynomial_bracket(const struct polynomial *a);
 
 #endif

@@ -163,7 +163,7 @@ static isl_pw_aff *poly_aff(struct census *census, const struct statement *state
     return poly->count ? sum : constant_aff(census, statement, isl_val_zero(census->isl));
 }
 
-static bool is_affine(const struct poly *poly)
+bool census_can_take(const struct poly *poly)
 {
     FOR_EACH (term, *poly) {
         int varying = 0;
@@ -171,9 +171,9 @@ static bool is_affine(const struct poly *poly)
             const struct symbol *factor = term->factor[f];
             if (!symbol_varies(factor))
                 continue;
-            bool is_linear = factor->right && is_affine(factor->left) &&
+            bool is_linear = factor->right && census_can_take(factor->left) &&
                              (factor->kind == SYMBOL_QUOTIENT ? !poly_varies(factor->right)
-                                                              : is_affine(factor->right));
+                                                              : census_can_take(factor->right));
             if (++varying > 1 || (factor->kind != SYMBOL_COUNTER && !is_linear))
                 return false;
         }
@@ -181,17 +181,23 @@ static bool is_affine(const struct poly *poly)
     return true;
 }
 
+isl_set *census_constrain(struct census *census, const struct statement *statement, isl_set *set,
+                          struct polys constraints)
+{
+    FOR_EACH (constraint, constraints)
+        if (census_can_take(*constraint))
+            set = isl_set_intersect(
+                set, isl_pw_aff_nonneg_set(poly_aff(census, statement, *constraint)));
+    return set;
+}
+
 isl_set *census_domain(struct census *census, const struct statement *statement, bool *is_exact)
 {
-    isl_set *domain = isl_set_universe(domain_space(census, statement));
     struct polys constraints = statement_domain(census->algebra.formulas, statement);
     FOR_EACH (constraint, constraints)
-        if (is_affine(*constraint))
-            domain = isl_set_intersect(
-                domain, isl_pw_aff_nonneg_set(poly_aff(census, statement, *constraint)));
-        else
-            *is_exact = false;
-    return domain;
+        *is_exact &= census_can_take(*constraint);
+    return census_constrain(census, statement, isl_set_universe(domain_space(census, statement)),
+                            constraints);
 }
 
 isl_map *census_access(struct census *census, const struct statement *statement, isl_set *domain,

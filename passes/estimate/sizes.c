@@ -3,6 +3,7 @@
 
 #include "passes/analyse/bounds.h"
 #include "passes/analyse/dependence.h"
+#include "passes/raise/algebra.h"
 
 #include <math.h>
 #include <string.h>
@@ -10,6 +11,7 @@
 
 enum {
     WINDOW_SIZE = 3,
+    GROUP_SIZE = 32,
     TIME_STEPS = 32,
     SHORT_LOOP = 256, /* a constant extent up to this is a tile or a window, not a dimension */
     REPAIR_ROUNDS = 4,
@@ -20,15 +22,17 @@ static const int64_t largest_assumed = (int64_t)1 << 40;
 struct assumer {
     struct arena *arena;
     const struct region *region;
-    struct symbols extents; /* parameters that lengthen a loop */
-    struct symbols windows; /* counters */
+    struct symbols extents;           /* parameters that lengthen a loop */
+    struct symbols margins, divisors; /* those that shorten one, by subtraction or division */
+    struct symbols windows;           /* counters */
 };
 
 /* What one counter adds to an address or a condition: counter * the rest of the term. */
 struct step {
     const struct term *term;
     struct symbol *counter;
-    int depth; /* of its loop */
+    int depth;                /* of its loop */
+    const struct poly *whole; /* all that multiplies the counter, or null */
 };
 
 struct steps LIST(struct step);
@@ -84,11 +88,12 @@ static void collect_growing(struct arena *arena, const struct poly *poly, int si
         }
 }
 
+/* What the two bounds share only moves the loop. */
 static struct symbols loop_extents(struct arena *arena, const struct loop *loop)
 {
     struct symbols found = {0};
     FOR_EACH (upper, loop->upper)
-        collect_growing(arena, *upper, 1, &found);
+        collect_growing(arena, poly_sub(*upper, loop->lower.at[0]), 1, &found);
     return found;
 }
 
@@ -100,7 +105,9 @@ static struct steps steps_of(struct arena *arena, const struct statement *statem
         FOR_EACH (term, *poly)
             for (int f = 0; f < term->degree; f++)
                 if (term->factor[f] == statement->loop[d]->counter)
-                    PUSH(arena, steps, ((struct step){term, term->factor[f], d}));
+                    PUSH(arena, steps,
+                         ((struct step){term, term->factor[f], d,
+                                        poly_coefficient(poly, term->factor[f])}));
     return steps;
 }
 
@@ -108,14 +115,23 @@ static struct steps steps_of(struct arena *arena, const struct statement *statem
 static struct symbols extra_factors(struct arena *arena, const struct step *a, const struct step *b)
 {
     struct symbols extra = {0};
+    struct term left = *b->term;
     for (int f = 0; f < a->term->degree; f++) {
-        bool is_shared = a->term->factor[f] == a->counter;
-        for (int g = 0; g < b->term->degree; g++)
-            is_shared |= a->term->factor[f] == b->term->factor[g];
-        if (!is_shared)
-            PUSH(arena, extra, a->term->factor[f]);
+        struct symbol *factor = a->term->factor[f];
+        struct term rest;
+        if (term_divide(&left, &(struct term){1, 1, {factor}}, &rest))
+            left = rest;
+        else if (factor != a->counter)
+            PUSH(arena, extra, factor);
     }
     return extra;
+}
+
+/* Where a counter's step is a sum, such as n + 1, only an equal one slides over it. */
+static bool are_comparable(const struct step *a, const struct step *b)
+{
+    return a->whole && b->whole &&
+           ((a->whole->count == 1 && b->whole->count == 1) || poly_equal(a->whole, b->whole));
 }
 
 /* In x[r*stride + u*dilation], u slides over r, and the write does not move with it. */
@@ -134,8 +150,9 @@ static bool find_slide(struct assumer *a, const struct statement *statement, str
         struct symbols strides = extra_factors(a->arena, step, tap);
         struct symbols dilations = extra_factors(a->arena, tap, step);
         double ratio = fabs((double)step->term->coefficient / (double)tap->term->coefficient);
-        bool slides = access_uses(statement->write, step->counter) && ratio <= 4 && ratio >= 0.25 &&
-                      strides.count <= 1 && dilations.count <= strides.count;
+        bool slides = are_comparable(step, tap) && access_uses(statement->write, step->counter) &&
+                      ratio <= 4 && ratio >= 0.25 && strides.count <= 1 &&
+                      dilations.count <= strides.count;
         FOR_EACH (dilation, dilations)
             PUSH(a->arena, strides, *dilation);
         FOR_EACH (stride, strides)
@@ -169,19 +186,35 @@ static void find_windows(struct assumer *a, const struct statement *statement,
     }
 }
 
-/* A bound that holds another counter, as in a triangle, makes no window. */
-static bool is_window(const struct assumer *a, const struct loop *loop)
+/* The size of the loop if it is a window, or else 0.  So is one whose extent shortens another, as k
+   does in n - k + 1, or divides it.  A bound that holds a counter, as in a triangle, makes none. */
+static int64_t window_size(const struct assumer *a, const struct loop *loop)
 {
-    return symbols_hold(a->windows, loop->counter) && loop->upper.count == 1 &&
-           !poly_varies(loop->upper.at[0]);
+    const struct symbol *extent = poly_as_symbol(loop->upper.at[0]);
+    if (loop->upper.count > 1 || poly_varies(loop->upper.at[0]))
+        return 0;
+    if (symbols_hold(a->windows, loop->counter) || symbols_hold(a->margins, extent))
+        return poly_is_constant(loop->lower.at[0], NULL) ? WINDOW_SIZE : 1;
+    return symbols_hold(a->divisors, extent) ? GROUP_SIZE : 0;
+}
+
+static bool is_small(const struct poly *extent)
+{
+    int64_t value;
+    FOR_EACH (term, *extent) {
+        const struct symbol *symbol = term->degree == 1 ? term->factor[0] : NULL;
+        if (symbol && symbol->kind == (term->coefficient > 0 ? SYMBOL_MIN : SYMBOL_MAX))
+            return is_small(poly_substitute(extent, symbol, symbol->left)) ||
+                   is_small(poly_substitute(extent, symbol, symbol->right));
+    }
+    return poly_is_constant(extent, &value) && value <= SHORT_LOOP;
 }
 
 static bool is_short(const struct loop *loop)
 {
-    int64_t extent;
     FOR_EACH (upper, loop->upper)
         FOR_EACH (lower, loop->lower)
-            if (poly_is_constant(poly_sub(*upper, *lower), &extent) && extent <= SHORT_LOOP)
+            if (is_small(poly_sub(*upper, *lower)))
                 return true;
     return false;
 }
@@ -204,10 +237,7 @@ static bool is_time_loop(const struct assumer *a, const struct loop *loop, int d
 
 static int degree_of(const struct loop *loop)
 {
-    int degree = 1;
-    FOR_EACH (term, *loop->upper.at[0])
-        degree = term->degree > degree ? term->degree : degree;
-    return degree;
+    return (int)fmax(poly_degree(poly_sub(loop->upper.at[0], loop->lower.at[0])), 1);
 }
 
 /* So that neither the work nor any one array is absurd. */
@@ -219,8 +249,8 @@ static int64_t extent_size(const struct assumer *a, const struct statement *stat
     bool has_window = false;
     for (int d = 0; d < statement->depth; d++) {
         const struct loop *loop = statement->loop[d];
-        has_window |= is_window(a, loop);
-        if (is_window(a, loop) || is_short(loop) || symbols_hold(time_counters, loop->counter))
+        has_window |= window_size(a, loop) == WINDOW_SIZE;
+        if (window_size(a, loop) || is_short(loop) || symbols_hold(time_counters, loop->counter))
             continue;
         dimensions += degree_of(loop);
         for (int i = 0; i < accesses.count; i++) {
@@ -256,27 +286,25 @@ static void assume_extents(struct assumer *a)
         int64_t size = extent_size(a, *statement, time_counters);
         for (int d = 0; d < (*statement)->depth; d++) {
             const struct loop *loop = (*statement)->loop[d];
-            int64_t window = poly_is_constant(loop->lower.at[0], NULL) ? WINDOW_SIZE : 1;
-            suggest(loop_extents(a->arena, loop), is_window(a, loop) ? window
-                                                  : symbols_hold(time_counters, loop->counter)
-                                                      ? TIME_STEPS
-                                                      : size);
+            int64_t usual = symbols_hold(time_counters, loop->counter) ? TIME_STEPS : size;
+            suggest(loop_extents(a->arena, loop),
+                    window_size(a, loop) ? window_size(a, loop) : usual);
         }
     }
     FOR_EACH (extent, a->extents)
         assume(*extent, (*extent)->size);
 }
 
-static void assume_divisors(const struct poly *poly)
+static void collect_divisors(const struct poly *poly, struct symbols *divisors)
 {
     FOR_EACH (term, *poly)
         for (int f = 0; f < term->degree; f++) {
             const struct symbol *factor = term->factor[f];
             if (factor->kind == SYMBOL_QUOTIENT && poly_as_symbol(factor->right))
-                assume(poly_as_symbol(factor->right), 1);
+                PUSH(poly->arena, *divisors, poly_as_symbol(factor->right));
             if (factor->right) {
-                assume_divisors(factor->left);
-                assume_divisors(factor->right);
+                collect_divisors(factor->left, divisors);
+                collect_divisors(factor->right, divisors);
             }
         }
 }
@@ -406,9 +434,14 @@ static void find_extents_and_windows(struct assumer *a)
     FOR_EACH (statement, a->region->statements)
         for (int d = 0; d < (*statement)->depth; d++)
             FOR_EACH (upper, (*statement)->loop[d]->upper) {
-                collect_growing(a->arena, *upper, 1, &a->extents);
-                assume_divisors(*upper);
+                collect_growing(a->arena, poly_sub(*upper, (*statement)->loop[d]->lower.at[0]), 1,
+                                &a->extents);
+                collect_growing(a->arena, *upper, -1, &a->margins);
+                collect_divisors(*upper, &a->divisors);
             }
+    FOR_EACH (divisor, a->divisors)
+        if (!symbols_hold(a->extents, *divisor))
+            assume(*divisor, 1);
     FOR_EACH (statement, a->region->statements) {
         FOR_EACH (condition, (*statement)->conditions)
             find_windows(a, *statement, *condition, true);

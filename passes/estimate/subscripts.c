@@ -4,6 +4,7 @@
 #include "passes/analyse/bounds.h"
 #include "passes/analyse/dependence.h"
 #include "passes/estimate/traffic.h"
+#include "passes/raise/algebra.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -45,7 +46,25 @@ static bool collect_offsets(const struct poly *address, struct polys *offsets)
 static int compare_strides(const void *left, const void *right)
 {
     const struct poly *const *a = left, *const *b = right;
-    return (poly_estimate(*a) > poly_estimate(*b)) - (poly_estimate(*a) < poly_estimate(*b));
+    int order = (poly_estimate(*a) > poly_estimate(*b)) - (poly_estimate(*a) < poly_estimate(*b));
+    return order ? order : poly_degree(*a) - poly_degree(*b);
+}
+
+/* x[(r*stride + u*dilation)*w] has rows of w, though no counter steps by that. */
+static void add_common_factors(struct arena *arena, struct polys *strides)
+{
+    for (int a = strides->count - 1; a > 0; a--)
+        for (int b = 1; b < a; b++) {
+            const struct poly *left = strides->at[a], *right = strides->at[b];
+            struct term common = {
+                greatest_common_divisor(left->at->coefficient, right->at->coefficient), 0, {0}};
+            for (int f = 0; left->count == 1 && right->count == 1 && f < left->at->degree; f++) {
+                common.factor[common.degree++] = left->at->factor[f];
+                common.degree -= !term_divide(right->at, &common, &(struct term){0});
+            }
+            if (common.degree && !polys_hold(*strides, poly_term(arena, &common)))
+                PUSH(arena, *strides, poly_term(arena, &common));
+        }
 }
 
 /* What multiplies each symbol that varies. */
@@ -169,6 +188,7 @@ static void split_offsets(struct census *census, struct touches reads,
     PUSH(arena, strides, poly_constant(arena, 1));
     for (int r = 0; r < reads.count; r++)
         collect_strides(offsets[r], &strides);
+    add_common_factors(arena, &strides);
     qsort(strides.at, (size_t)strides.count, sizeof *strides.at, compare_strides);
     const struct poly **values = NEW_ARRAY(arena, const struct poly *, strides.count *reads.count);
     for (int bad; (bad = try_strides(census, reads, offsets, strides, values)) < strides.count;)

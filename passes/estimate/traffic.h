@@ -11,9 +11,13 @@ struct instances {
     const struct statement *statement;
     isl_set *set;
     bool is_exact; /* data decide nothing about which of them run */
+    bool is_part;  /* of what its loops and conditions allow */
 };
 
 struct instances_list LIST(struct instances);
+
+/* A set is null where it is past the budget.  The caller frees them. */
+struct instances_list find_instances(struct census *census, struct statements statements);
 
 struct touch {
     const struct instances *by;

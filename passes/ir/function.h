@@ -55,6 +55,7 @@ struct ssa_value {
     bool is_local;     /* an object or allocation in this function's frame */
     bool is_zeroed;    /* an allocation */
     bool may_overlap;  /* a move that is a memmove */
+    bool is_thread_count, is_thread_number; /* OpenMP's, of threads or of teams */
     bool is_simd_lane; /* a copy of 0 or 1 that stands for an OpenMP lane or count of lanes */
 };
 
