@@ -212,11 +212,13 @@ static bool may_follow(struct raising *r, const struct ssa_value *read,
                        const struct ssa_value *origin)
 {
     const struct ssa_loop *shared = r->level;
-    while (!ssa_loop_holds(shared, read->block->loop))
-        shared = shared->parent;
+    /* A loop's body may be numbered after the code that follows the loop; its header is not. */
+    const struct ssa_block *start = r->blocks.at[0];
+    for (; !ssa_loop_holds(shared, read->block->loop); shared = shared->parent)
+        start = shared->header;
     if (shared->parent && !(origin->block && ssa_loop_holds(shared, origin->block->loop)))
         return true;
-    return !is_inside(r, read) && read->block->id > r->blocks.at[0]->id;
+    return !is_inside(r, read) && read->block->id > start->id;
 }
 
 bool is_temporary(struct raising *r, const struct symbol *base)
