@@ -116,25 +116,31 @@ struct sorted {
     struct polynomials lower, upper, others;
 };
 
-/* Bounds without counters come first and so win ties: the last of some blocks then ends at n,
-   whether or not it is full. */
+/* A plain bound comes first and so wins a tie: the last of some blocks then ends at n, whether or
+   not it is full. */
+static void add_bound(struct polynomials *bounds, const struct polynomial *bound)
+{
+    PUSH(bound->algebra->arena, *bounds, bound);
+    if (polynomial_is_plain(bound)) {
+        bounds->at[bounds->count - 1] = bounds->at[0];
+        bounds->at[0] = bound;
+    }
+}
+
 static struct sorted sort_by(struct polynomials constraints, int counter)
 {
     struct sorted sorted = {0};
-    for (int has_others = 0; has_others < 2; has_others++)
-        FOR_EACH (constraint, constraints) {
-            if ((polynomial_counters(*constraint) != UINT32_C(1) << counter) != has_others)
-                continue;
-            struct algebra *algebra = (*constraint)->algebra;
-            int64_t slope = polynomial_coefficient(*constraint, counter);
-            const struct polynomial *x = polynomial_variable(algebra, counter);
-            if (slope > 0)
-                PUSH(algebra->arena, sorted.lower, polynomial_sub(x, *constraint));
-            else if (slope < 0)
-                PUSH(algebra->arena, sorted.upper, polynomial_add(x, *constraint));
-            else
-                PUSH(algebra->arena, sorted.others, *constraint);
-        }
+    FOR_EACH (constraint, constraints) {
+        struct algebra *algebra = (*constraint)->algebra;
+        int64_t slope = polynomial_coefficient(*constraint, counter);
+        const struct polynomial *x = polynomial_variable(algebra, counter);
+        if (slope > 0)
+            add_bound(&sorted.lower, polynomial_sub(x, *constraint));
+        else if (slope < 0)
+            add_bound(&sorted.upper, polynomial_add(x, *constraint));
+        else
+            PUSH(algebra->arena, sorted.others, *constraint);
+    }
     return sorted;
 }
 

@@ -234,6 +234,10 @@ const struct polynomial *polynomial_floor(const struct polynomial *a, int64_t di
     const struct polynomial *rest = polynomial_sub(a, polynomial_scale(whole, divisor));
     if (polynomial_is_number(rest))
         return whole;
+    /* floor(-n/32) reads better, and meets its like, as -floor((n + 31)/32). */
+    if (mpq_cmp_si(rest->at[rest->count - 1].coefficient, divisor, 2) > 0)
+        return polynomial_scale(
+            polynomial_floor(polynomial_offset(polynomial_scale(a, -1), divisor - 1), divisor), -1);
     int64_t common = greatest_common_divisor(divisor, polynomial_content(rest));
     const struct formula *quotient = formula_new(
         algebra->formulas, FORMULA_DIV, polynomial_formula(polynomial_floor(rest, common)),
@@ -308,6 +312,16 @@ int64_t polynomial_content(const struct polynomial *a)
 static const struct atom *atom_of(const struct algebra *algebra, int variable)
 {
     return &algebra->atoms.at[variable - COUNTER_VARIABLES];
+}
+
+bool polynomial_is_plain(const struct polynomial *a)
+{
+    FOR_EACH (monomial, *a)
+        for (int f = 0; f < monomial->degree; f++)
+            if (monomial->factor[f] < COUNTER_VARIABLES ||
+                atom_of(a->algebra, monomial->factor[f])->formula->kind != FORMULA_NAME)
+                return false;
+    return true;
 }
 
 const struct polynomial *polynomial_value(const struct polynomial *a)

@@ -59,6 +59,7 @@ const struct polynomial *polynomial_floor(const struct polynomial *a, int64_t di
 bool polynomial_equal(const struct polynomial *a, const struct polynomial *b);
 /* Whether they differ only in their constant terms. */
 bool polynomial_same_slope(const struct polynomial *a, const struct polynomial *b);
+bool polynomial_is_plain(const struct polynomial *a); /* it holds nothing but sizes */
 bool polynomial_is_number(const struct polynomial *a);
 /* Of the term that is the variable alone or, for -1, of the constant term.  An integer. */
 int64_t polynomial_coefficient(const struct polynomial *a, int variable);

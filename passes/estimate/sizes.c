@@ -187,10 +187,13 @@ static void find_windows(struct assumer *a, const struct statement *statement,
 }
 
 /* The size of the loop if it is a window, or else 0.  So is one whose extent shortens another, as k
-   does in n - k + 1, or divides it.  A bound that holds a counter, as in a triangle, makes none. */
+   does in n - k + 1, or divides it.  That other is none, nor is one whose bound holds a counter. */
 static int64_t window_size(const struct assumer *a, const struct loop *loop)
 {
     const struct symbol *extent = poly_as_symbol(loop->upper.at[0]);
+    FOR_EACH (margin, a->margins)
+        if (!extent && symbols_hold(a->extents, *margin) && poly_uses(loop->upper.at[0], *margin))
+            return 0;
     if (loop->upper.count > 1 || poly_varies(loop->upper.at[0]))
         return 0;
     if (symbols_hold(a->windows, loop->counter) || symbols_hold(a->margins, extent))
@@ -227,6 +230,9 @@ static bool is_time_loop(const struct assumer *a, const struct loop *loop, int d
         if ((*statement)->depth <= depth || (*statement)->loop[depth] != loop)
             continue;
         sweeps |= (*statement)->depth > depth + 1;
+        for (int d = depth + 1; d < (*statement)->depth; d++)
+            if (poly_uses((*statement)->loop[d]->lower.at[0], loop->counter))
+                return false;
         struct accesses accesses = statement_accesses(a->arena, *statement);
         FOR_EACH (access, accesses)
             if ((*access)->address && poly_uses((*access)->address, loop->counter))
@@ -389,29 +395,54 @@ static bool move_until(const struct poly *poly, struct symbol *symbol, int64_t g
     return true;
 }
 
-static void repair(const struct region *region, const struct poly *poly)
+/* Returns whether it held already. */
+static bool repair(const struct region *region, const struct poly *poly)
 {
     if (poly_varies(poly) || poly_estimate(poly) >= 0)
-        return;
+        return true;
     FOR_EACH (parameter, region->parameters)
         if ((*parameter)->is_address && poly_uses(poly, *parameter))
-            return;
+            return true;
     const int64_t goals[] = {largest_assumed, 1, 0};
     for (int g = 0; g < COUNT_OF(goals); g++)
         FOR_EACH (parameter, region->parameters)
             if ((*parameter)->size_origin == SIZE_ASSUMED && move_until(poly, *parameter, goals[g]))
-                return;
+                return false;
+    return false;
 }
 
-static void repair_all(const struct region *region)
+/* If they cannot all be met, the sizes stay as they were. */
+static bool repair_all(struct arena *arena, const struct region *region, struct polys needs)
 {
-    FOR_EACH (statement, region->statements)
-        for (int d = 0; d < (*statement)->depth; d++)
-            FOR_EACH (upper, (*statement)->loop[d]->upper)
-                FOR_EACH (lower, (*statement)->loop[d]->lower)
-                    repair(region, poly_offset(poly_sub(*upper, *lower), -1));
-    FOR_EACH (known, region->known)
-        repair(region, *known);
+    int64_t *before = NEW_ARRAY(arena, int64_t, region->parameters.count);
+    for (int p = 0; p < region->parameters.count; p++)
+        before[p] = region->parameters.at[p]->size;
+    for (int round = 0; round < REPAIR_ROUNDS; round++) {
+        bool all_hold = true;
+        FOR_EACH (need, needs)
+            all_hold &= repair(region, *need);
+        if (all_hold)
+            return true;
+    }
+    for (int p = 0; p < region->parameters.count; p++)
+        region->parameters.at[p]->size = before[p];
+    return false;
+}
+
+/* Each is >= 0 where a loop runs at least once. */
+static struct polys loop_needs(struct arena *arena, const struct region *region)
+{
+    struct polys needs = {0};
+    FOR_EACH (each, region->statements) {
+        const struct statement *statement = *each;
+        int shared =
+            each > region->statements.at ? statements_common_depth(each[-1], statement) : 0;
+        for (int d = shared; d < statement->depth; d++)
+            FOR_EACH (upper, statement->loop[d]->upper)
+                FOR_EACH (lower, statement->loop[d]->lower)
+                    PUSH(arena, needs, poly_offset(poly_sub(*upper, *lower), -1));
+    }
+    return needs;
 }
 
 static void take_given(const struct region *region, struct sizes given)
@@ -466,6 +497,8 @@ void assume_sizes(struct arena *arena, const struct region *region, struct sizes
     }
     FOR_EACH (parameter, region->parameters)
         assume(*parameter, 0); /* an offset, or where a loop starts */
-    for (int round = 0; round < REPAIR_ROUNDS; round++)
-        repair_all(region);
+    struct polys running = loop_needs(arena, region);
+    if (!repair_all(arena, region, polys_join(arena, running, region->known)) &&
+        !repair_all(arena, region, running))
+        repair_all(arena, region, region->known);
 }

@@ -139,6 +139,11 @@ static const struct polynomial *spread(struct census *census, struct touches rea
         if (poly_varies(values[r])) {
             struct bounds bounds = bounds_of(statement_domain(arena, statement), values[r],
                                              statement_counters(arena, statement));
+            /* A test of the value itself, which projection may miss if it has strides. */
+            FOR_EACH (condition, statement->conditions) {
+                PUSH(arena, bounds.lower, poly_sub(values[r], *condition));
+                PUSH(arena, bounds.upper, poly_offset(poly_add(values[r], *condition), 1));
+            }
             lower = tightest(census, bounds.lower, 1);
             upper = tightest(census, bounds.upper, -1);
         } else {

@@ -5,9 +5,8 @@
 
 #include <isl/map.h>
 #include <isl/space.h>
-#include <math.h>
 
-enum { MOST_TERMS = 16 }; /* in a formula that is worth reading */
+enum { MOST_PARTS = 60 }; /* in a formula that is worth reading */
 
 /* The touches of one tensor, or of one table. */
 struct array {
@@ -177,9 +176,7 @@ static enum accuracy count_exactly(struct census *census, struct touches touches
     if (is_exact && !is_certain)
         is_exact = polynomial_equal(elements->expanded,
                                     count_elements(census, touches, of_writes, false).expanded);
-    if (census_end(census) &&
-        (census->fixes_sizes ||
-         fmin(elements->expanded->count, elements->factored->count) <= MOST_TERMS))
+    if (census_end(census) && (census->fixes_sizes || tally_formula(*elements)->size <= MOST_PARTS))
         return is_exact ? COUNT_EXACT : COUNT_AT_MOST;
     census->conditions = conditions;
     return COUNT_UNKNOWN;

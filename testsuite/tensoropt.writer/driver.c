@@ -45,6 +45,30 @@ const char *settings_error(struct arena *arena, const char *settings)
     return NULL;
 }
 
+bool unit_has_manifest(const struct unit *unit)
+{
+    return !unit;
+}
+
+bool settings_declare_costs(struct arena *arena, const char *settings)
+{
+    return settings_error(arena, settings);
+}
+
+const char *costs_error(struct arena *arena, const char *settings, struct strings parameters)
+{
+    (void)parameters;
+    return settings_error(arena, settings);
+}
+
+struct messages estimate_declared(struct arena *arena, struct unit *unit,
+                                  const struct function_request *request,
+                                  const struct declared_use *use)
+{
+    (void)arena, (void)unit, (void)request, (void)use;
+    return (struct messages){0};
+}
+
 static enum scalar scalar_named(const char *name)
 {
     enum scalar type = SCALAR_BOOL;
