@@ -1,6 +1,17 @@
 /* The function as a whole: its blocks, loops and PHIs, and the statements that stay opaque. */
 #include "plugin/reader.h"
 
+/* Clones and the bodies of OpenMP constructs go by the name of the function that they came from. */
+static const char *read_function_name(struct arena *arena, tree decl)
+{
+    decl = DECL_ORIGIN(decl);
+    while (DECL_ARTIFICIAL(decl) && DECL_CONTEXT(decl) &&
+           TREE_CODE(DECL_CONTEXT(decl)) == FUNCTION_DECL)
+        decl = DECL_ORIGIN(DECL_CONTEXT(decl));
+    const char *name = lang_hooks.dwarf_name(decl, 1);
+    return name ? arena_format(arena, "%.*s", (int)strcspn(name, "."), name) : "";
+}
+
 static const char *describe_call(reader *r, gcall *call)
 {
     tree decl = gimple_call_fndecl(call);
@@ -8,7 +19,7 @@ static const char *describe_call(reader *r, gcall *call)
         return arena_format(r->arena, "the operation '%s'",
                             internal_fn_name(gimple_call_internal_fn(call)));
     if (decl && DECL_NAME(decl))
-        return arena_format(r->arena, "the call to '%s'", IDENTIFIER_POINTER(DECL_NAME(decl)));
+        return arena_format(r->arena, "the call to '%s'", read_function_name(r->arena, decl));
     return "the call through a pointer";
 }
 
@@ -96,6 +107,7 @@ static void read_opaque(reader *r, gimple *statement)
 static bool read_branch(reader *r, gcond *branch)
 {
     r->block->place = read_place(r->location);
+    r->block->is_in_library = in_system_header_at(r->location);
     ssa_value *test = read_comparison(r, gimple_cond_code(branch), gimple_cond_lhs(branch),
                                       gimple_cond_rhs(branch));
     /* A branch is nobody's user, so a test made elsewhere is copied here. */
@@ -134,8 +146,11 @@ static void read_block(reader *r, basic_block bb)
         begin_statement(r, UNKNOWN_LOCATION);
         define_unknown(r, gimple_phi_result(at.phi()), SSA_PHI, nullptr);
     }
-    for (gimple_stmt_iterator at = gsi_start_nondebug_bb(bb); !gsi_end_p(at);
-         gsi_next_nondebug(&at)) {
+    for (gimple_stmt_iterator at = gsi_start_bb(bb); !gsi_end_p(at); gsi_next(&at)) {
+        if (is_gimple_debug(gsi_stmt(at))) {
+            read_binding(r, gsi_stmt(at));
+            continue;
+        }
         begin_statement(r, gimple_location(gsi_stmt(at)));
         if (!read_statement(r, gsi_stmt(at)))
             read_opaque(r, gsi_stmt(at));
@@ -205,6 +220,20 @@ static ssa_loop *read_loop(reader *r, class loop *loop, ssa_loop **by_number)
     return read;
 }
 
+/* Where the user called the library function that this was inlined from. */
+struct place read_user_place(struct place place)
+{
+    location_t location = (location_t)place.handle;
+    tree block = LOCATION_BLOCK(location);
+    for (; in_system_header_at(location) && block && TREE_CODE(block) == BLOCK;
+         block = BLOCK_SUPERCONTEXT(block))
+        if (inlined_function_outer_scope_p(block))
+            location = BLOCK_SOURCE_LOCATION(block);
+    if (location == place.handle || in_system_header_at(location))
+        return place;
+    return read_place(block && TREE_CODE(block) == BLOCK ? set_block(location, block) : location);
+}
+
 /* The place of the test, or of the `for` if the jump into the loop has kept that. */
 static void place_loop(ssa_block *block, basic_block bb)
 {
@@ -222,6 +251,7 @@ static void place_loop(ssa_block *block, basic_block bb)
         if (jump.line == loop->place.line && jump.column < loop->place.column)
             loop->place = jump;
     }
+    loop->user_place = read_user_place(loop->place);
 }
 
 static ssa_block **make_blocks(reader *r, function *fun)
@@ -245,17 +275,6 @@ static ssa_block **make_blocks(reader *r, function *fun)
     return by_index;
 }
 
-/* Clones and the bodies of OpenMP constructs go by the name of the function that they came from. */
-static const char *read_function_name(struct arena *arena, tree decl)
-{
-    decl = DECL_ORIGIN(decl);
-    while (DECL_ARTIFICIAL(decl) && DECL_CONTEXT(decl) &&
-           TREE_CODE(DECL_CONTEXT(decl)) == FUNCTION_DECL)
-        decl = DECL_ORIGIN(DECL_CONTEXT(decl));
-    const char *name = lang_hooks.dwarf_name(decl, 1);
-    return name ? arena_format(arena, "%.*s", (int)strcspn(name, "."), name) : "";
-}
-
 static bool is_fortran(tree decl)
 {
     const_tree unit = get_ultimate_context(decl);
@@ -274,6 +293,19 @@ static struct permissions read_permissions()
     allowed.finite = flag_finite_math_only && !flag_signed_zeros;
     allowed.speculate = !flag_trapping_math;
     return allowed;
+}
+
+static void promote_locals(reader *r)
+{
+    ssa_function *read = r->reading->function;
+    ssa_prune_branches(r->arena, read);
+    ssa_promote_locals(r->arena, read);
+    while (r->reading->values.count < read->values.count)
+        PUSH(r->arena, r->reading->values, NULL_TREE);
+    tree *trees = r->reading->values.at;
+    FOR_EACH (value, read->values)
+        if ((*value)->home)
+            trees[(*value)->id] = TREE_OPERAND(trees[(*value)->home->id], 0);
 }
 
 struct reading *read_function(struct arena *arena, function *fun)
@@ -299,5 +331,6 @@ struct reading *read_function(struct arena *arena, function *fun)
     }
     FOR_EACH (bb, r.reading->blocks)
         read_phi_arguments(&r, *bb, by_index);
+    promote_locals(&r);
     return r.reading;
 }

@@ -11,8 +11,8 @@ extern "C" {
 struct reading {
     struct ssa_function *function;
     /* By value.  A site's result is an SSA name.  An argument is an SSA name, the ADDR_EXPR of a
-       variable (which may not be marked addressable yet), a constant, or the REALPART_EXPR or
-       IMAGPART_EXPR of an SSA name: unshare and gimplify it. */
+       variable (which may not be marked addressable yet), a variable, a constant, or the
+       REALPART_EXPR or IMAGPART_EXPR of an SSA name: unshare and gimplify it. */
     struct reading_trees LIST(tree) values;
     struct reading_blocks LIST(basic_block) blocks;
     struct reading_trees callees; /* declarations, by handle */

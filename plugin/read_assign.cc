@@ -41,6 +41,8 @@ ssa_value *read_comparison(reader *r, tree_code code, tree left, tree right)
         return append_op(r, OP_NOT, SCALAR_BOOL, read_comparison(r, UNORDERED_EXPR, left, right));
     if (!find_op(code, &op))
         return nullptr;
+    if ((op == OP_EQ || op == OP_NE) && integer_zerop(right) && widened_truth(a.real))
+        a.real = widened_truth(a.real);
     if (a.real->type == SCALAR_BOOL && (op == OP_EQ || op == OP_NE)) {
         bool is_constant = b.real->kind == SSA_CONSTANT;
         ssa_value *test = is_constant ? a.real : append_op(r, OP_XOR, SCALAR_BOOL, a.real, b.real);

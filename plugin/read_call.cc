@@ -165,6 +165,7 @@ static ssa_value *read_allocation(reader *r, ssa_value *size, bool is_local)
         return nullptr;
     ssa_value *memory = append(r, SSA_ALLOCATE, SCALAR_I64, size);
     memory->is_local = is_local;
+    memory->place = read_user_place(memory->place);
     return memory;
 }
 

@@ -73,11 +73,40 @@ static const char *member_name(tree field)
     const char *name = DECL_NAME(field) ? IDENTIFIER_POINTER(DECL_NAME(field)) : "";
     if (!strcmp(name, "_M_finish"))
         return "end()";
+    if (!strcmp(name, "_M_start"))
+        return "data()";
     return strncmp(name, "_M_", 3) ? name : "";
+}
+
+static const char *add_member(reader *r, const char *path, tree field)
+{
+    const char *name = member_name(field);
+    if (!*name)
+        return path;
+    return path ? arena_format(r->arena, "%s.%s", path, name) : name;
+}
+
+/* GCC folds the way to a member into an offset, once its address has been taken. */
+static const char *path_to_offset(reader *r, tree type, int64_t offset, const char *path)
+{
+    if (TREE_CODE(type) != RECORD_TYPE)
+        return path;
+    for (tree field = TYPE_FIELDS(type); field; field = DECL_CHAIN(field)) {
+        if (TREE_CODE(field) != FIELD_DECL || !tree_fits_shwi_p(DECL_FIELD_OFFSET(field)) ||
+            !DECL_SIZE_UNIT(field) || !tree_fits_shwi_p(DECL_SIZE_UNIT(field)))
+            continue;
+        int64_t inside = offset - int_byte_position(field);
+        if (inside >= 0 && inside < tree_to_shwi(DECL_SIZE_UNIT(field)))
+            return path_to_offset(r, TREE_TYPE(field), inside, add_member(r, path, field));
+    }
+    return path;
 }
 
 static const char *field_path(reader *r, tree reference)
 {
+    if (TREE_CODE(reference) == MEM_REF && !AGGREGATE_TYPE_P(TREE_TYPE(reference)))
+        return path_to_offset(r, TREE_TYPE(TREE_TYPE(TREE_OPERAND(reference, 0))),
+                              wi::to_wide(TREE_OPERAND(reference, 1)).to_shwi(), nullptr);
     if (!handled_component_p(reference))
         return nullptr;
     const char *outer = field_path(r, TREE_OPERAND(reference, 0));
@@ -85,10 +114,7 @@ static const char *field_path(reader *r, tree reference)
         return arena_format(r->arena, "%s[%ld]", outer, tree_to_shwi(TREE_OPERAND(reference, 1)));
     if (TREE_CODE(reference) != COMPONENT_REF)
         return outer;
-    const char *name = member_name(TREE_OPERAND(reference, 1));
-    if (!*name)
-        return outer;
-    return outer ? arena_format(r->arena, "%s.%s", outer, name) : name;
+    return add_member(r, outer, TREE_OPERAND(reference, 1));
 }
 
 /* An access has a class only where it is made through its own type, or a struct around it. */

@@ -71,6 +71,15 @@ ssa_value *make_integer(reader *r, enum scalar type, int64_t number)
     return value;
 }
 
+ssa_value *widened_truth(ssa_value *value)
+{
+    while (value->type != SCALAR_BOOL &&
+           (value->kind == SSA_COPY ||
+            (ssa_is_op(value, OP_CONVERT) && !scalar_is_float(value->type))))
+        value = value->operands.at[0];
+    return value->type == SCALAR_BOOL ? value : nullptr;
+}
+
 ssa_value *append_convert(reader *r, enum scalar type, ssa_value *a)
 {
     if (!a || a->type == type)
@@ -81,6 +90,8 @@ ssa_value *append_convert(reader *r, enum scalar type, ssa_value *a)
         return append_op(r, OP_CONVERT, type, a);
     if (scalar_is_float(a->type))
         return nullptr;
+    if (ssa_value *truth = widened_truth(a))
+        return truth;
     /* GIMPLE's conversion to one bit truncates. */
     ssa_value *low_bit = append_op(r, OP_AND, a->type, a, make_integer(r, a->type, 1));
     return append_op(r, OP_NE, type, low_bit, make_integer(r, a->type, 0));
@@ -99,10 +110,12 @@ static ssa_value *read_real(reader *r, tree constant, enum scalar type)
     return value;
 }
 
-/* GCC's own variables have a dot in their names, and the members of a split struct a dollar. */
+/* GCC's own variables have a dot in their names, the library's two underscores, and the members of
+ * a split struct a dollar. */
 static const char *user_name(reader *r, tree identifier)
 {
-    if (!identifier || strchr(IDENTIFIER_POINTER(identifier), '.'))
+    if (!identifier || strchr(IDENTIFIER_POINTER(identifier), '.') ||
+        !strncmp(IDENTIFIER_POINTER(identifier), "__", 2))
         return nullptr;
     char *name = arena_format(r->arena, "%s", IDENTIFIER_POINTER(identifier));
     for (char *dollar = name; (dollar = strchr(dollar, '$'));)
@@ -126,6 +139,10 @@ ssa_value *read_object(reader *r, tree object)
     if (is_variable) {
         value->name = user_name(r, DECL_NAME(object));
         value->is_local = auto_var_p(object) && TREE_CODE(object) != RESULT_DECL;
+        value->is_parameter = TREE_CODE(object) == PARM_DECL;
+        value->is_scalar = !TREE_THIS_VOLATILE(object) &&
+                           read_type(TREE_TYPE(object), &value->held_type) &&
+                           int_size_in_bytes(TREE_TYPE(object)) == scalar_bytes(value->held_type);
     }
     return value;
 }
@@ -167,6 +184,21 @@ void define_name(reader *r, tree name, parts value)
     ssa_value *real = own(r, value.real);
     real->can_pass = true;
     name_parts(r, name, {real, own(r, value.imaginary)});
+}
+
+void read_binding(reader *r, gimple *statement)
+{
+    tree bound =
+        gimple_debug_bind_p(statement) ? gimple_debug_bind_get_value(statement) : NULL_TREE;
+    ssa_value *value = bound && TREE_CODE(bound) == SSA_NAME
+                           ? r->by_version[SSA_NAME_VERSION(bound)].real
+                           : nullptr;
+    if (!value || value->name || value->kind != SSA_ALLOCATE ||
+        !DECL_P(gimple_debug_bind_get_var(statement)))
+        return;
+    const char *name = user_name(r, DECL_NAME(gimple_debug_bind_get_var(statement)));
+    if (name)
+        value->name = arena_format(r->arena, "%.*s", (int)strcspn(name, "."), name);
 }
 
 static parts read_name(reader *r, tree name)

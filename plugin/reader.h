@@ -21,6 +21,9 @@ struct reader {
     hash_map<tree, const callee *> callees;
 };
 
+/* read.cc */
+struct place read_user_place(struct place place);
+
 /* read_operand.cc */
 struct place read_place(location_t location);
 bool read_type(tree type, enum scalar *scalar);
@@ -30,11 +33,15 @@ ssa_value *append(reader *r, ssa_kind kind, enum scalar type, ssa_value *a = nul
 ssa_value *append_op(reader *r, enum op op, enum scalar type, ssa_value *a, ssa_value *b = nullptr,
                      ssa_value *c = nullptr);
 ssa_value *append_convert(reader *r, enum scalar type, ssa_value *a);
+/* The boolean that an integer was converted from, or null. */
+ssa_value *widened_truth(ssa_value *value);
 ssa_value *make_integer(reader *r, enum scalar type, int64_t number);
 parts read_parts(reader *r, tree operand);
 ssa_value *read_operand(reader *r, tree operand);
 ssa_value *read_object(reader *r, tree object);
 void define_name(reader *r, tree name, parts value);
+/* Under -g, pointers that have lost their names get them back. */
+void read_binding(reader *r, gimple *statement);
 
 /* read_memory.cc */
 ssa_value *read_address(reader *r, tree reference);

@@ -21,7 +21,7 @@ static const char *apart_text(struct arena *arena, const struct span *const *spa
     return arena_format(arena, "'%s' and '%s' do not overlap", span[0]->name, span[1]->name);
 }
 
-static const char *assumption_text(struct arena *arena, const struct assumption *assumption)
+const char *assumption_text(struct arena *arena, const struct assumption *assumption)
 {
     if (assumption->kind == ASSUME_APART)
         return apart_text(arena, assumption->span);

@@ -38,6 +38,8 @@ struct assumptions {
     bool is_deep; /* the work dwarfs a comparison of every row with every other */
 };
 
+/* Null for one that only orders the others. */
+const char *assumption_text(struct arena *arena, const struct assumption *assumption);
 /* One sentence for each test that a user might see fail. */
 struct strings assumptions_text(struct arena *arena, const struct assumptions *assumptions);
 

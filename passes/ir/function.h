@@ -45,6 +45,12 @@ struct ssa_value {
     const char *field; /* the members that a load or store names: "shape.extent[1]" */
     enum alias_class alias;
     int64_t expected; /* unless 0, what it nearly always is: a Fortran array's first stride */
+    /* The variable whose contents it stands for, if it was taken out of memory.  A kernel is
+       passed what is there, and stores its result there. */
+    struct ssa_value *home;
+    enum scalar held_type; /* of an object that `is_scalar` */
+    bool is_scalar, is_parameter;
+    bool is_chosen; /* a PHI of addresses, a load through which has become a PHI of loads */
     bool is_pointer;
     bool can_pass;     /* it exists in the program, so a kernel can take it as an argument */
     bool can_return;   /* and a kernel can supply it as a result */
@@ -69,6 +75,7 @@ struct ssa_block {
     struct ssa_value *condition;
     struct place place;    /* of the branch */
     struct ssa_loop *loop; /* the innermost */
+    bool is_in_library;    /* its branch is in a system header */
     bool returns;
 };
 
@@ -78,6 +85,7 @@ struct ssa_loop {
     struct ssa_loop *parent;
     struct ssa_block *header;
     struct place place;
+    struct place user_place; /* the same, or the call of the library function that it is in */
     bool may_reassociate;
 };
 
@@ -97,8 +105,17 @@ void ssa_add_operand(struct arena *arena, struct ssa_value *user, struct ssa_val
 bool ssa_is_op(const struct ssa_value *value, enum op op);
 /* Whether `inner` is `outer`, or lies in it. */
 bool ssa_loop_holds(const struct ssa_loop *outer, const struct ssa_loop *inner);
+bool ssa_is_irreducible(const struct ssa_function *function);
+void ssa_drop_operand(struct ssa_value *user, int position);
+/* Cuts off the blocks that only a null pointer from a checked allocation would lead to. */
+void ssa_prune_branches(struct arena *arena, struct ssa_function *function);
+/* Turns the loads and stores of local scalars into copies and PHIs, which it adds. */
+void ssa_promote_locals(struct arena *arena, struct ssa_function *function);
 /* The value as the user might have written it. */
 const char *ssa_value_text(struct arena *arena, const struct ssa_value *value);
+const char *ssa_fortran_text(struct arena *arena, const struct ssa_value *value);
+/* The part of that which differs from C, or null. */
+const char *ssa_fortran_name(struct arena *arena, const struct ssa_value *value);
 char *ssa_function_text(struct arena *arena, const struct ssa_function *function);
 
 #endif

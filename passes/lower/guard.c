@@ -1,10 +1,11 @@
-/* The guard.  Each test is a number that must not be negative, and they are ORed together, so the
-   guard branches only before it loads or divides, and at its end.
+/* The guard.  Each test is a number that must not be negative, and those that share a branch are
+   ORed together.
 
    Nothing overflows, because each product of sizes is first tested to be small. */
 #include "passes/lower/guard.h"
 
 #include "passes/lower/guard_rows.h"
+#include "passes/lower/system.h"
 #include "passes/raise/algebra.h"
 
 enum {
@@ -13,6 +14,7 @@ enum {
     TERM_BITS = 54,    /* with its coefficient, so that any sum of terms fits SUM_BITS */
     SUM_BITS = 62,
     SATURATED_BITS = 30,
+    MAX_REASONS = 32, /* past this many tests, they do not get a branch each */
 };
 
 struct limit {
@@ -24,6 +26,7 @@ struct guard {
     struct builder *b;
     const struct region *region;
     value failures; /* negative if a test since the last branch has failed; null if none was made */
+    const char *reason; /* for a profile, should they fail */
     struct symbols prepared;
     struct limits LIST(struct limit) limits;
     struct surveys LIST(struct survey *) surveys;
@@ -40,9 +43,7 @@ static void branch(struct guard *g)
 {
     if (!g->failures)
         return;
-    begin_if(g->b, binary(g->b, OP_LT, g->failures, integer(g->b, 0)), -1);
-    emit_return(g->b, false);
-    end_block(g->b);
+    give_up_if(g->b, binary(g->b, OP_LT, g->failures, integer(g->b, 0)), g->reason);
     g->failures = NULL;
 }
 
@@ -229,7 +230,7 @@ static void require_apart(struct guard *g, const struct span *const *span)
     const struct survey *x = survey_of(g, span[0]), *y = survey_of(g, span[1]);
     if (span[0]->depth || span[1]->depth) {
         branch(g);
-        guard_rows_apart(b, x, y, g->region->assumptions->is_deep);
+        guard_rows_apart(b, x, y, g->region->assumptions->is_deep, g->reason);
         return;
     }
     value gap_above = binary(b, OP_SUB, y->low, x->high);
@@ -275,26 +276,40 @@ static void require_worthwhile(struct guard *g, bool is_last_chance)
         prepare_symbols(g, symbols);
         require(g, evaluate_saturating(g->b, *poly));
     }
-    if (left.count < g->worthwhile.count)
+    if (left.count < g->worthwhile.count) {
+        g->reason = "it is too small";
         branch(g);
+    }
     g->worthwhile = left;
+}
+
+static void test_assumption(struct guard *g, const struct assumption *assumption)
+{
+    switch (assumption->kind) {
+    case ASSUME_NONNEGATIVE: require_nonnegative(g, assumption); break;
+    case ASSUME_TRUE: require_true(g, assumption); break;
+    case ASSUME_BOUNDED: prepare(g, assumption->poly); break;
+    case ASSUME_APART: require_apart(g, assumption->span); break;
+    case ASSUME_READABLE:
+        prepare_symbols_of(g, assumption->poly);
+        require_worthwhile(g, false);
+        break;
+    }
 }
 
 void lower_guard(struct builder *b, const struct region *region, struct polys worthwhile)
 {
     struct guard g = {.b = b, .region = region, .worthwhile = worthwhile};
     require_worthwhile(&g, false);
-    for (int a = 0; region->assumptions && a < region->assumptions->count; a++) {
+    for (int a = 0, reasons = 0; region->assumptions && a < region->assumptions->count; a++) {
         const struct assumption *assumption = &region->assumptions->at[a];
-        switch (assumption->kind) {
-        case ASSUME_NONNEGATIVE: require_nonnegative(&g, assumption); break;
-        case ASSUME_TRUE: require_true(&g, assumption); break;
-        case ASSUME_BOUNDED: prepare(&g, assumption->poly); break;
-        case ASSUME_APART: require_apart(&g, assumption->span); break;
-        case ASSUME_READABLE:
-            prepare_symbols_of(&g, assumption->poly);
-            require_worthwhile(&g, false);
-            break;
+        const char *text = reasons < MAX_REASONS ? assumption_text(b->arena, assumption) : NULL;
+        g.reason = text ? arena_format(b->arena, "it needs that %s", text)
+                        : "a size or an overlap is not as assumed";
+        test_assumption(&g, assumption);
+        if (text) {
+            branch(&g);
+            reasons++;
         }
     }
     require_worthwhile(&g, true);

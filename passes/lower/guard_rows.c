@@ -1,5 +1,7 @@
 #include "passes/lower/guard_rows.h"
 
+#include "passes/lower/system.h"
+
 enum { FEW_PAIRS = 4096 };
 
 struct row {
@@ -57,16 +59,9 @@ static value overlap(struct builder *b, struct row x, struct row y)
     return both(b, starts_before, binary(b, OP_LT, y.low, x.high));
 }
 
-static void fail_if(struct builder *b, value condition)
-{
-    begin_if(b, condition, -1);
-    emit_return(b, false);
-    end_block(b);
-}
-
 /* Two rising tables are merged, in linear time.  Otherwise each row meets every other. */
 static void compare_rows(struct builder *b, const struct survey *x, const struct survey *y,
-                         value are_sorted)
+                         value are_sorted, const char *reason)
 {
     value one = integer(b, 1), next = copy_of(b, integer(b, 0));
     value index = begin_for(b, integer(b, 0), x->count, one);
@@ -77,7 +72,7 @@ static void compare_rows(struct builder *b, const struct survey *x, const struct
     begin_loop(b);
     break_if(b, binary(b, OP_GE, next, y->count));
     struct row other = row_at(b, y->span, next);
-    fail_if(b, overlap(b, own, other));
+    give_up_if(b, overlap(b, own, other), reason);
     break_if(b, both(b, are_sorted, binary(b, OP_GE, other.low, own.high)));
     assign(b, next, binary(b, OP_ADD, next, one));
     end_block(b);
@@ -85,7 +80,7 @@ static void compare_rows(struct builder *b, const struct survey *x, const struct
 }
 
 void guard_rows_apart(struct builder *b, const struct survey *x, const struct survey *y,
-                      bool is_deep)
+                      bool is_deep, const char *reason)
 {
     value may_meet = x == y
                          ? unary(b, OP_NOT, binary(b, OP_OR, x->rises, x->falls))
@@ -94,8 +89,9 @@ void guard_rows_apart(struct builder *b, const struct survey *x, const struct su
     value are_sorted = both(b, x->rises, y->rises);
     if (!is_deep && x->span->depth && y->span->depth) {
         value many = binary(b, OP_GT, binary(b, OP_MUL, x->count, y->count), integer(b, FEW_PAIRS));
-        fail_if(b, both(b, many, unary(b, OP_NOT, are_sorted)));
+        give_up_if(b, both(b, many, unary(b, OP_NOT, are_sorted)),
+                   "its rows are not in order of address");
     }
-    compare_rows(b, x, y, are_sorted);
+    compare_rows(b, x, y, are_sorted, reason);
     end_block(b);
 }

@@ -15,6 +15,6 @@ struct survey {
 struct survey survey_rows(struct builder *b, const struct span *span);
 /* Returns false from the kernel unless they are apart. */
 void guard_rows_apart(struct builder *b, const struct survey *x, const struct survey *y,
-                      bool is_deep);
+                      bool is_deep, const char *reason);
 
 #endif

@@ -106,13 +106,14 @@ static const struct poly *add_table(struct raising *r, const struct group *group
     return poly_add(all.least, poly_mul(poly_symbol(r->arena, loop->counter), stride));
 }
 
-static const struct span *span_of(struct raising *r, struct group *group)
+static const struct span *span_of(struct raising *r, struct group *group, int side)
 {
-    if (group->span)
-        return group->span;
+    if (group->span[side])
+        return group->span[side];
     const struct member *first = group->members.at[0];
     struct span *span = NEW(r->arena, struct span);
-    const struct poly *row = first->hop[0].origin;
+    const struct poly *row =
+        side ? poly_symbol(r->arena, first->swap->base[1]) : first->hop[0].origin;
     for (int h = 1; h < first->hop_count; h++) {
         const struct hop *hop = &first->hop[h];
         const struct poly *entry = poly_add(row, add_table(r, group, h - 1, span));
@@ -125,16 +126,17 @@ static const struct span *span_of(struct raising *r, struct group *group)
         own.greatest = poly_offset(own.greatest, scalar_bytes((*member)->touch->type));
         all = interval_union(r, all, own);
     }
-    span->name = group->name;
+    span->name = first->swap ? symbol_text(r->arena, first->swap->base[side]) : group->name;
     span->low = poly_add(row, all.least);
     span->high = poly_add(row, all.greatest);
-    return group->span = span;
+    return group->span[side] = span;
 }
 
 static bool are_disjoint(struct raising *r, const struct group *a, const struct group *b)
 {
     if (!same_hops(a->members.at[0], b->members.at[0]))
         return a->members.at[0]->hop_count == 1 && b->members.at[0]->hop_count == 1 &&
+               !a->members.at[0]->swap && !b->members.at[0]->swap &&
                are_different_objects(r, a->base, b->base);
     FOR_EACH (x, a->members)
         FOR_EACH (y, b->members) {
@@ -143,6 +145,16 @@ static bool are_disjoint(struct raising *r, const struct group *a, const struct 
                 return false;
         }
     return true;
+}
+
+static int side_count(const struct group *group)
+{
+    return group->members.at[0]->swap ? 2 : 1;
+}
+
+static void assume_spans_apart(struct raising *r, const struct span *a, const struct span *b)
+{
+    add_assumption(r, (struct assumption){.kind = ASSUME_APART, .span = {a, b}});
 }
 
 static void assume_pair(struct raising *r, struct group *written, struct group *other)
@@ -155,8 +167,9 @@ static void assume_pair(struct raising *r, struct group *written, struct group *
         refuse(r, written->members.at[0]->touch->value, "'%s' is used with more than one type",
                NULL);
     }
-    const struct span *a = span_of(r, written), *b = span_of(r, other);
-    add_assumption(r, (struct assumption){.kind = ASSUME_APART, .span = {a, b}});
+    for (int w = 0; w < side_count(written); w++)
+        for (int o = 0; o < side_count(other); o++)
+            assume_spans_apart(r, span_of(r, written, w), span_of(r, other, o));
 }
 
 /* The cells of one struct are tested together, unless the tensor is in that struct too. */
@@ -184,10 +197,9 @@ void assume_apart(struct raising *r, struct groups groups)
         struct group *written = groups.at[w];
         if (!written->is_written)
             continue;
-        if (written->members.at[0]->hop_count > 1) {
-            const struct span *rows = span_of(r, written);
-            add_assumption(r, (struct assumption){.kind = ASSUME_APART, .span = {rows, rows}});
-        }
+        if (written->members.at[0]->hop_count > 1 || written->members.at[0]->swap)
+            assume_spans_apart(r, span_of(r, written, 0),
+                               span_of(r, written, side_count(written) - 1));
         for (int o = 0; o < groups.count; o++)
             if (groups.at[o]->is_cell)
                 assume_cells_unwritten(r, written, groups.at[o]);

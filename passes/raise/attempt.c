@@ -36,7 +36,7 @@ bool is_inside(struct raising *r, const struct ssa_value *value)
 
 const char *text_of(struct raising *r, const struct ssa_value *value)
 {
-    return ssa_value_text(r->arena, value);
+    return (r->region->is_fortran ? ssa_fortran_text : ssa_value_text)(r->arena, value);
 }
 
 struct place place_near(struct raising *r, const struct ssa_value *value)
@@ -175,20 +175,29 @@ static void finish_region(struct raising *r)
         refuse(r, NULL, "the loop stores nothing", NULL);
 }
 
+/* That of the first loop that the user wrote, if there is one. */
+static struct place region_place(struct pieces pieces)
+{
+    FOR_EACH (piece, pieces)
+        if (piece->loop->place.handle == piece->loop->user_place.handle)
+            return piece->loop->place;
+    return pieces.at[0].loop->user_place;
+}
+
 static struct region *region_new(struct raising *r)
 {
     const struct ssa_function *function = r->flow->function;
-    struct region_origin origin = {r->workspace, r->level, r->pieces};
+
     struct region *region = NEW(r->arena, struct region);
     *region = (struct region){
         .function = function->name,
-        .place = r->pieces.at[0].loop->place,
+        .place = region_place(r->pieces),
         .is_fortran = function->is_fortran,
         .permissions = function->permissions,
         .nest_count = r->pieces.count,
         .assumptions = r->assumptions,
         .site = {.entry = r->pieces.at[0].entry, .exit = r->pieces.at[r->pieces.count - 1].exit},
-        .origin = CLONE(r->arena, struct region_origin, &origin),
+
     };
     return region;
 }
@@ -202,9 +211,14 @@ static struct region *run_pass(struct raising *r)
     find_contexts(r);
     find_indices(r);
     resolve_premises(r);
+    name_lengths(r);
     find_tensors(r);
     make_statements(r);
     finish_region(r);
+    struct region_origin origin = {r->workspace, r->level, r->pieces};
+    r->region->origin = CLONE(r->arena, struct region_origin, &origin);
+    FOR_EACH (block, r->blocks)
+        r->workspace->is_claimed[(*block)->id] = true;
     return r->region;
 }
 

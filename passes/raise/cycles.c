@@ -161,8 +161,29 @@ static struct index wheel_index(struct raising *r, const struct ssa_value *phi,
     return (struct index){poly_add(travel.reset, place), true};
 }
 
+/* `t = u; u = v; v = t` in each round: u is u0 in the even rounds, and v0 in the odd. */
+static struct index swapped_index(struct raising *r, const struct ssa_value *phi,
+                                  const struct poly *rounds)
+{
+    const struct ssa_value *other = next_of(r, phi);
+    if (other == phi || other->kind != SSA_PHI || other->block != phi->block ||
+        next_of(r, other) != phi)
+        return (struct index){0};
+    const struct poly *even = first_of(r, phi), *odd = first_of(r, other);
+    const struct poly *pairs = poly_quotient(rounds, poly_constant(r->arena, 2));
+    struct swap swap = {{address_base(even), address_base(odd)}};
+    if (poly_varies(even) || poly_varies(odd))
+        return (struct index){0};
+    PUSH(r->arena, r->parities, pairs);
+    if (swap.base[0] && swap.base[1] && swap.base[0] != swap.base[1])
+        PUSH(r->arena, r->swaps, swap);
+    const struct poly *parity = poly_sub(rounds, poly_scale(pairs, 2));
+    return (struct index){poly_add(even, poly_mul(parity, poly_sub(odd, even))), true};
+}
+
 struct index cycling_index(struct raising *r, const struct ssa_value *phi,
                            const struct poly *rounds)
 {
-    return wheel_index(r, phi, rounds);
+    struct index swapped = swapped_index(r, phi, rounds);
+    return swapped.poly ? swapped : wheel_index(r, phi, rounds);
 }

@@ -2,20 +2,13 @@
 
 enum { MAX_NEST_VALUES = 12000 };
 
-static bool is_back_edge(const struct ssa_block *from, const struct ssa_block *to)
-{
-    return to->loop->header == to && ssa_loop_holds(to->loop, from->loop);
-}
-
 static void find_failing_blocks(struct flow *flow)
 {
     struct ssa_blocks blocks = flow->function->blocks;
     for (int b = blocks.count - 1; b >= 0; b--) {
         bool fails = !blocks.at[b]->returns;
-        FOR_EACH (next, blocks.at[b]->successors) {
+        FOR_EACH (next, blocks.at[b]->successors)
             fails &= flow->fails[(*next)->id];
-            flow->is_irreducible |= (*next)->id <= b && !is_back_edge(blocks.at[b], *next);
-        }
         flow->fails[b] = fails;
     }
 }
@@ -178,6 +171,7 @@ struct flow *flow_new(struct arena *arena, const struct ssa_function *function)
     struct flow *flow = NEW(arena, struct flow);
     *flow = (struct flow){.arena = arena,
                           .function = function,
+                          .is_irreducible = ssa_is_irreducible(function),
                           .outline = NEW_ARRAY(arena, struct outline, function->loops.count),
                           .fails = NEW_ARRAY(arena, bool, function->blocks.count)};
     find_failing_blocks(flow);

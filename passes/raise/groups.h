@@ -15,7 +15,9 @@ struct member {
     struct touch *touch;
     int hop_count;
     struct hop hop[MAX_TABLES + 1];
-    struct interval range; /* of the last offset, once known */
+    const struct swap *swap;
+    const struct poly *side; /* which of the two that change places it is in: 0 or 1 */
+    struct interval range;   /* of the last offset, once known */
     struct polys subscripts;
 };
 
@@ -24,8 +26,8 @@ struct group {
     struct symbol *base; /* of the first hop */
     bool is_written, is_cell;
     const char *name;
-    struct polys strides; /* by subscript, in elements; null for the index of a table */
-    const struct span *span;
+    struct polys strides;       /* by subscript, in elements; null for the index of a table */
+    const struct span *span[2]; /* the second, for a pair that change places */
 };
 
 struct groups LIST(struct group *);

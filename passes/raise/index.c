@@ -139,10 +139,22 @@ static struct index ring_index(struct raising *r, const struct ssa_value *value)
     return (struct index){result, a.is_exact && b.is_exact && value->cannot_wrap};
 }
 
+/* max(n, 0) is n.  The size in a descriptor stays a symbol of its own, which a user can name. */
+static struct index extent_index(struct raising *r, const struct ssa_value *value)
+{
+    const struct poly *extent = exact_operand(r, value, 0);
+    if (extent->count > 1 && is_inside(r, value))
+        return computed_index(r, value);
+    add_premise(r, (struct premise){.kind = PREMISE_NONNEGATIVE, .value = value, .poly = extent});
+    return (struct index){extent, true};
+}
+
 /* With a null polynomial if there is none. */
 struct index operation_index(struct raising *r, const struct ssa_value *value)
 {
-    if (value->kind == SSA_COPY)
+    if (is_extent(r, value))
+        return extent_index(r, value);
+    if (value->kind == SSA_COPY || value->kind == SSA_PHI)
         return operand_index(r, value, 0);
     if (value->kind != SSA_OP || value->type == SCALAR_BOOL)
         return (struct index){0};

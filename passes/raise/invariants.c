@@ -1,25 +1,45 @@
 /* The symbols of a region: what it is passed, what it loads and what it computes from those. */
 #include "passes/raise/raising.h"
 
+#include <string.h>
+
 enum { MAX_OUTSIDE_TERMS = 8, MAX_OUTSIDE_DEGREE = 4, MAX_OUTSIDE_DEPTH = 24 };
+
+/* It has to stand as one word in a formula. */
+static const char *symbol_name(struct raising *r, const struct ssa_value *value)
+{
+    const char *text = text_of(r, value);
+    if (!strchr(text, ' '))
+        return text;
+    return strstr(text, "tmp") ? arena_format(r->arena, "tmp%d", value->id)
+                               : arena_format(r->arena, "(%s)", text);
+}
 
 static struct index symbol_index(struct raising *r, struct symbol *symbol,
                                  const struct ssa_value *value)
 {
     if (!symbol->name && !symbol_varies(symbol))
-        symbol->name = text_of(r, value);
+        symbol->name = symbol_name(r, value);
     symbol->type = value->type;
     symbol->is_address = value->is_pointer;
     /* A kernel holds 64 bits as signed. */
     return (struct index){poly_symbol(r->arena, symbol), value->type != SCALAR_U64};
 }
 
+static bool is_only_in_memory(const struct ssa_value *value)
+{
+    return value->home && (value->kind != SSA_COPY || is_only_in_memory(value->operands.at[0]));
+}
+
 /* Whether the relation to its operands is likely to matter, and cheap and safe to rely on.  A
    hash that is meant to wrap is none of these. */
 static bool is_transparent(const struct ssa_value *value)
 {
+    /* A variable in memory may have moved on since it was copied. */
+    if (value->kind == SSA_COPY || (value->kind == SSA_PHI && value->operands.count == 1))
+        return !value->is_simd_lane && !is_only_in_memory(value->operands.at[0]);
     if (value->kind != SSA_OP || value->type == SCALAR_BOOL)
-        return value->kind == SSA_COPY;
+        return false;
     const struct ssa_value *first = value->operands.at[0];
     const struct ssa_value *last = value->operands.at[value->operands.count - 1];
     int64_t number =
@@ -42,6 +62,20 @@ static bool is_transparent(const struct ssa_value *value)
     }
 }
 
+/* Fortran's max(n, 0). */
+bool is_extent(struct raising *r, const struct ssa_value *value)
+{
+    return r->region->is_fortran && ssa_is_op(value, OP_MAX) && scalar_is_signed(value->type) &&
+           value->operands.at[1]->kind == SSA_CONSTANT &&
+           !value->operands.at[1]->constant.integer && nature_of(r, value) == NATURE_FIXED;
+}
+
+/* If the kernel of an earlier region runs, all that is left of that region is its results. */
+static bool is_claimed(struct raising *r, const struct ssa_value *value)
+{
+    return value->block && r->workspace->is_claimed[value->block->id];
+}
+
 /* An upper estimate of what a value would expand to; no terms if it cannot be expanded. */
 struct expansion {
     int terms, degree;
@@ -56,7 +90,7 @@ static struct expansion operand_expansion(struct raising *r, const struct ssa_va
     if (value->kind == SSA_CONSTANT)
         return (struct expansion){1, 0, true};
     struct expansion expansion = expansion_of(r, value, room);
-    if (expansion.terms || !value->can_pass)
+    if (expansion.terms || !value->can_pass || value->home)
         return expansion;
     return (struct expansion){1, 1, value->name || value->kind == SSA_LOAD};
 }
@@ -67,14 +101,17 @@ static struct expansion expansion_of(struct raising *r, const struct ssa_value *
     if (note->expansion)
         return *note->expansion;
     note->expansion = NEW(r->arena, struct expansion);
-    if (!room || !is_transparent(value))
+    if (!room || !(is_transparent(value) || is_extent(r, value)))
         return *note->expansion;
     bool multiplies = ssa_is_op(value, OP_MUL);
     struct expansion sum = {multiplies, 0, true};
     FOR_EACH (operand, value->operands) {
         struct expansion part = operand_expansion(r, *operand, room - 1);
-        if (!part.terms)
-            return part;
+        if (!part.terms || (is_claimed(r, value) && is_claimed(r, *operand) &&
+                            !expansion_of(r, *operand, room - 1).terms))
+            return (struct expansion){0};
+        if (is_extent(r, value))
+            return part.terms == 1 ? (*note->expansion = part) : (struct expansion){0};
         sum.terms = multiplies ? sum.terms * part.terms : sum.terms + part.terms;
         sum.degree = multiplies ? sum.degree + part.degree
                                 : (part.degree > sum.degree ? part.degree : sum.degree);
@@ -82,7 +119,7 @@ static struct expansion expansion_of(struct raising *r, const struct ssa_value *
     }
     bool loses_name = value->name && !sum.is_named && !value->is_pointer && sum.degree == 1 &&
                       sum.terms == 2 && !r->region->is_fortran;
-    if (!value->can_pass ||
+    if (!value->can_pass || value->home ||
         (sum.terms <= MAX_OUTSIDE_TERMS && sum.degree <= MAX_OUTSIDE_DEGREE && !loses_name))
         *note->expansion = sum;
     return *note->expansion;
@@ -140,7 +177,7 @@ const struct expr *outside_expr(struct raising *r, const struct ssa_value *value
         symbol->argument = argument_position(r, value);
         struct index index = symbol_index(r, symbol, value);
         note->fixed = expr_index(value->type, index.poly);
-        if (!is_transparent(value) && !expected_value(value)) {
+        if (!is_transparent(value) && !is_extent(r, value) && !expected_value(value)) {
             note->index = index;
             note->progress = FINISHED;
         }

@@ -136,7 +136,7 @@ bool is_private_memory(struct raising *r, const struct ssa_value *value)
     if (!scope || !scope->parent)
         return false;
     *note->memory = (struct private_memory){
-        value, symbol_new(r->arena, SYMBOL_LOCAL, value->name ? value->name : "tmp"), scope};
+        value, symbol_new(r->arena, SYMBOL_LOCAL, text_of(r, value)), scope};
     note->memory->base->is_address = true;
     PUSH(r->arena, r->privates, note->memory);
     return true;
@@ -172,7 +172,9 @@ static const struct ssa_value *origin_of(const struct ssa_value *pointer)
                            (is_null(pointer->operands.at[0]) || is_null(pointer->operands.at[1]));
         if (is_optional)
             pointer = pointer->operands.at[is_null(pointer->operands.at[0])];
-        else if (pointer->kind == SSA_COPY || ssa_is_op(pointer, OP_ADD))
+        else if (pointer->kind == SSA_COPY ||
+                 (pointer->kind == SSA_PHI && pointer->operands.count == 1) ||
+                 ssa_is_op(pointer, OP_ADD))
             pointer = pointer->operands.at[0];
     }
     return pointer;
@@ -212,13 +214,15 @@ static bool may_follow(struct raising *r, const struct ssa_value *read,
                        const struct ssa_value *origin)
 {
     const struct ssa_loop *shared = r->level;
-    /* A loop's body may be numbered after the code that follows the loop; its header is not. */
-    const struct ssa_block *start = r->blocks.at[0];
-    for (; !ssa_loop_holds(shared, read->block->loop); shared = shared->parent)
-        start = shared->header;
+    while (!ssa_loop_holds(shared, read->block->loop))
+        shared = shared->parent;
     if (shared->parent && !(origin->block && ssa_loop_holds(shared, origin->block->loop)))
         return true;
-    return !is_inside(r, read) && read->block->id > start->id;
+    /* What follows a loop may be numbered before its body, but not before its header. */
+    const struct ssa_block *first = r->blocks.at[0];
+    for (const struct ssa_loop *loop = r->level; loop != shared; loop = loop->parent)
+        first = loop->header;
+    return !is_inside(r, read) && read->block->id > first->id;
 }
 
 bool is_temporary(struct raising *r, const struct symbol *base)

@@ -188,7 +188,7 @@ static void protect_earlier_cells(struct raising *r, int position)
     FOR_EACH (at, r->touches) {
         struct touch *write = *at;
         if (!write->writes || note_of(r, write->value)->position > position ||
-            poly_varying_factor(write->address, SYMBOL_LOADED) ||
+            poly_varying_factor(write->address, SYMBOL_LOADED) || r->swaps.count ||
             private_at(r, address_base(write->address)))
             continue;
         for (; write->cells_checked < r->cells_read.count; write->cells_checked++) {

@@ -202,16 +202,38 @@ struct raised raise_function(struct arena *arena, const struct ssa_function *fun
     workspace->hints = NEW_ARRAY(arena, struct hints, function->values.count);
     workspace->values = NEW_ARRAY(arena, struct value_note *, function->values.count);
     workspace->uses = NEW_ARRAY(arena, struct pointer_uses *, function->values.count);
+    workspace->is_claimed = NEW_ARRAY(arena, bool, function->blocks.count);
     workspace->blocks = NEW_ARRAY(arena, struct block_note, function->blocks.count);
     struct finder f = finder_new(arena, workspace);
     raise_level(&f, function->loops.at[0]);
     return f.raised;
 }
 
+static void release_members(struct workspace *workspace, const struct ssa_loop *level, int first,
+                            int end)
+{
+    struct ssa_blocks members = workspace->flow->outline[level->id].members;
+    for (int m = first; m < end; m++) {
+        const struct ssa_loop *loop = members.at[m]->loop;
+        workspace->is_claimed[members.at[m]->id] = false;
+        if (loop != level)
+            release_members(workspace, loop, 0, workspace->flow->outline[loop->id].members.count);
+    }
+}
+
+/* The caller will use what is raised next in place of these pieces. */
+static void release(const struct region_origin *origin, int first, int end)
+{
+    const struct piece *piece = origin->pieces.at;
+    release_members(origin->workspace, origin->level, first ? piece[first].first : piece->core,
+                    piece[end - 1].end);
+}
+
 struct raised raise_part(struct arena *arena, const struct region *region, int first, int end)
 {
     const struct region_origin *origin = region->origin;
     struct finder f = finder_new(arena, origin->workspace);
+    release(origin, first, end);
     raise_run(&f, origin->level, part_of(origin->pieces, first, end));
     return f.raised;
 }
@@ -219,6 +241,7 @@ struct raised raise_part(struct arena *arena, const struct region *region, int f
 struct raised raise_inside(struct arena *arena, const struct region *region)
 {
     struct finder f = finder_new(arena, region->origin->workspace);
+    release(region->origin, 0, region->nest_count);
     FOR_EACH (piece, region->origin->pieces)
         raise_level(&f, piece->loop);
     return f.raised;

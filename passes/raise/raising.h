@@ -132,6 +132,7 @@ struct workspace {
     struct hints *hints;
     struct value_note **values;
     struct block_note *blocks;
+    bool *is_claimed; /* by block: it is in a region */
     struct pointer_uses **uses;
 };
 
@@ -172,6 +173,11 @@ struct floor {
     int64_t least;
 };
 
+/* Two arrays that change places. */
+struct swap {
+    struct symbol *base[2];
+};
+
 struct raising {
     struct arena *arena;
     struct workspace *workspace;
@@ -202,6 +208,8 @@ struct raising {
     struct assumptions postponed;
     struct rewritings LIST(struct rewriting) rewritings;
     struct privates LIST(struct private_memory *) privates;
+    struct swaps LIST(struct swap) swaps;
+    struct polys parities;  /* the quotients by 2 that tell which is which */
     struct symbol *results; /* the address of their cells */
 };
 
@@ -281,6 +289,7 @@ struct index operation_index(struct raising *r, const struct ssa_value *value);
 const struct poly *floor_quotient(const struct poly *a, const struct poly *b);
 
 /* invariants.c */
+bool is_extent(struct raising *r, const struct ssa_value *value);
 struct index outside_index(struct raising *r, const struct ssa_value *value);
 const struct expr *outside_expr(struct raising *r, const struct ssa_value *value);
 struct index loaded_index(struct raising *r, const struct ssa_value *load);
@@ -375,12 +384,14 @@ struct polys witness_tests(struct raising *r, struct context *context, const str
 bool is_rectangular(const struct context *context);
 
 /* rewriting.c */
+bool is_replaceable(struct raising *r, const struct symbol *symbol);
 void rewrite_symbol(struct raising *r, struct symbol *symbol, const struct poly *value);
 const struct poly *rewritten(struct raising *r, const struct poly *poly);
 /* Makes two loops of one, such that counter + shift = outer * width + inner. */
 bool split_loop(struct raising *r, struct context *context, struct symbol *counter,
                 const struct poly *shift, const struct poly *width, bool assume_whole);
 void remove_quotients(struct raising *r);
+void name_lengths(struct raising *r);
 
 /* tensors.c */
 void find_tensors(struct raising *r);

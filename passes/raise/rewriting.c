@@ -1,10 +1,21 @@
 /* Changes of variable: two sizes taken as one, and one loop split in two. */
 #include "passes/raise/raising.h"
 
+#include <string.h>
+
 static void rewrite_list(struct polys list, struct symbol *symbol, const struct poly *value)
 {
     FOR_EACH (poly, list)
         *poly = poly_substitute(*poly, symbol, value);
+}
+
+/* A symbol that says where to load, or what to compute, has to stay itself. */
+bool is_replaceable(struct raising *r, const struct symbol *symbol)
+{
+    FOR_EACH (other, r->readable)
+        if (*other != symbol && symbol_uses(*other, symbol))
+            return false;
+    return !symbol->is_address;
 }
 
 void rewrite_symbol(struct raising *r, struct symbol *symbol, const struct poly *value)
@@ -157,6 +168,9 @@ static struct divisions find_divisions(struct raising *r)
 static bool split_for(struct raising *r, struct division division, struct divisions all)
 {
     const struct symbol *quotient = division.quotient;
+    FOR_EACH (parity, r->parities)
+        if (poly_uses(*parity, quotient))
+            return false;
     struct symbol *counter = divided_counter(quotient);
     if (!counter)
         return false;
@@ -192,4 +206,41 @@ void remove_quotients(struct raising *r)
 {
     while (remove_a_quotient(r))
         spend(r, r->touches.count);
+}
+
+static const char *length_name(struct raising *r, const struct symbol *begin)
+{
+    static const char data[] = "data()";
+    const char *name = symbol_text(r->arena, begin);
+    int stem = (int)strlen(name) - (int)strlen(data);
+    if (stem > 0 && !strcmp(name + stem, data))
+        return arena_format(r->arena, "%.*ssize()", stem, name);
+    return arena_format(r->arena, "length(%s)", name);
+}
+
+static void name_length(struct raising *r, struct symbol *quotient)
+{
+    const struct symbol *begin = NULL;
+    FOR_EACH (term, *quotient->left)
+        if (term->degree == 1 && term->coefficient == -1 && term->factor[0]->is_address)
+            begin = term->factor[0];
+    if (!begin)
+        return;
+    struct symbol *length = symbol_new(r->arena, SYMBOL_COMPUTED, length_name(r, begin));
+    length->expr = expr_index(SCALAR_I64, poly_symbol(r->arena, quotient));
+    PUSH(r->arena, r->readable, length);
+    rewrite_symbol(r, quotient, poly_symbol(r->arena, length));
+}
+
+/* (end - begin) / 4 is a size, and gets a symbol that estimates can give a value to. */
+void name_lengths(struct raising *r)
+{
+    struct symbols symbols = {0};
+    FOR_EACH (context, r->contexts)
+        FOR_EACH (loop, (*context)->loops)
+            poly_collect_symbols((*loop)->upper.at[0], &symbols);
+    FOR_EACH (symbol, symbols)
+        if ((*symbol)->kind == SYMBOL_QUOTIENT && !symbol_varies(*symbol) &&
+            is_replaceable(r, *symbol))
+            name_length(r, *symbol);
 }

@@ -339,6 +339,7 @@ static bool split_flat_loop(struct raising *r, const struct group *group, struct
         return false;
     const struct symbol *count = poly_as_symbol(poly_offset(top, 1));
     bool is_a_size = count && (count->kind == SYMBOL_QUOTIENT ||
+                               (count->expr && count->expr->kind == EXPR_INDEX) ||
                                polys_hold(basis, poly_mul(poly_offset(top, 1), basis.at[d])));
     return split_loop(r, member->touch->context, counter, poly_fixed_part(subscript), extent,
                       is_a_size);
@@ -385,6 +386,11 @@ static struct polys table_subscripts(struct raising *r, const struct group *grou
 static void order_subscripts(struct raising *r, struct group *group, struct polys basis)
 {
     struct polys *ordered = NEW_ARRAY(r->arena, struct polys, group->members.count);
+    if (group->members.at[0]->swap) {
+        PUSH(r->arena, group->strides, NULL);
+        for (int m = 0; m < group->members.count; m++)
+            PUSH(r->arena, ordered[m], group->members.at[m]->side);
+    }
     for (int hop = 0; hop + 1 < group->members.at[0]->hop_count; hop++) {
         struct polys subscripts = table_subscripts(r, group, hop);
         PUSH(r->arena, group->strides, NULL);

@@ -2,15 +2,6 @@
    nests that use them have the same bounds, and can fuse. */
 #include "passes/raise/groups.h"
 
-/* A symbol that says where to load, or what to compute, has to stay itself. */
-static bool is_replaceable(struct raising *r, const struct symbol *symbol)
-{
-    FOR_EACH (other, r->readable)
-        if (*other != symbol && symbol_uses(*other, symbol))
-            return false;
-    return !symbol->is_address;
-}
-
 bool equate_symbols(struct raising *r, struct symbol *a, struct symbol *b, const char *tensor)
 {
     struct symbol *kept = a->id < b->id ? a : b, *dropped = a->id < b->id ? b : a;

@@ -223,60 +223,6 @@ static void emit_block(struct emitter *e, const struct ssa_block *block)
     }
 }
 
-/* Whether the only way to a block is by a failed check in the region. */
-static bool follows_a_failure(struct raising *r, const struct ssa_block *from,
-                              const struct ssa_block *to)
-{
-    spend(r, 1);
-    if (block_note_of(r, from))
-        return flow_edge_fails(r->flow, from, to);
-    if (!r->flow->fails[from->id] || !from->predecessors.count)
-        return false;
-    FOR_EACH (before, from->predecessors)
-        if (!follows_a_failure(r, *before, from))
-            return false;
-    return true;
-}
-
-static bool is_used_later(struct raising *r, const struct ssa_value *value)
-{
-    FOR_EACH (at, value->users) {
-        const struct ssa_value *user = *at;
-        bool reenters =
-            user->block == r->blocks.at[0] && user->kind == SSA_PHI && !is_loop_phi(user);
-        if (is_inside(r, user) && !reenters)
-            continue;
-        if (user->kind != SSA_PHI && !follows_a_failure(r, user->block, NULL))
-            return true;
-        for (int p = 0; user->kind == SSA_PHI && p < user->operands.count; p++)
-            if (user->operands.at[p] == value &&
-                !follows_a_failure(r, user->block->predecessors.at[p], user->block))
-                return true;
-    }
-    return false;
-}
-
-static void emit_result(struct emitter *e, const struct ssa_value *value)
-{
-    struct raising *r = e->r;
-    struct site_values *results = &r->region->site.results;
-    focus_on(r, value);
-    if (!value->can_return || value->kind == SSA_MARK || value->kind == SSA_ALLOCATE)
-        refuse(r, value, "a kernel cannot hand back '%s', which is used after the nest", NULL);
-    if (!r->results) {
-        r->results = symbol_new(r->arena, SYMBOL_ARGUMENT, "results");
-        r->results->is_address = true;
-    }
-    struct access *cell = NEW(r->arena, struct access);
-    cell->tensor = tensor_new(r, text_of(r, value), value->type);
-    cell->tensor->written = true;
-    cell->address =
-        poly_offset(poly_symbol(r->arena, r->results), (int64_t)RESULT_CELL_BYTES * results->count);
-    PUSH(r->arena, *results, ((struct site_value){value->id, value->type}));
-    struct point at = {r->root, r->root, r->root->last_position};
-    place_statement(e, r->root, at.position, cell, use(e, value, at), place_near(r, value));
-}
-
 static int compare_placed(const void *left, const void *right)
 {
     const struct placed *a = left, *b = right;
@@ -302,16 +248,14 @@ static void list_statements(struct emitter *e)
 void make_statements(struct raising *r)
 {
     struct emitter e = {.r = r};
+    find_last_values(r);
     find_variables(&e);
     log_writes(&e);
     FOR_EACH (block, r->blocks)
         emit_block(&e, *block);
     if (e.must_restart)
         restart(r);
-    FOR_EACH (block, r->blocks)
-        FOR_EACH (value, (*block)->values)
-            if (is_used_later(r, *value))
-                emit_result(&e, *value);
+    emit_results(&e);
     for (int b = r->blocks.count - 1; b >= 0; b--)
         FOR_EACH (value, r->blocks.at[b]->values)
             if (sets_errno(*value) && !usage_of(r, *value)->formula)

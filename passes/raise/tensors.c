@@ -50,9 +50,34 @@ static void add_hops(struct raising *r, struct member *member, const struct poly
     member->hop[member->hop_count++] = hop;
 }
 
+/* A pair of arrays that change places is one tensor, with a leading subscript. */
+static const struct poly *without_swap(struct raising *r, struct member *member,
+                                       const struct poly *address)
+{
+    FOR_EACH (swap, r->swaps) {
+        if (!poly_uses(address, swap->base[0]) && !poly_uses(address, swap->base[1]))
+            continue;
+        const struct poly *rest, *odd = poly_split(address, swap->base[1], &rest);
+        const struct poly *even = odd ? poly_split(rest, swap->base[0], &rest) : NULL;
+        if (!even || !poly_is(poly_add(even, odd), 1) || poly_uses(rest, swap->base[0]) ||
+            poly_uses(rest, swap->base[1]) || member->touch->is_cell ||
+            private_at(r, swap->base[0]) || private_at(r, swap->base[1]))
+            refuse_address(r, member->touch);
+        member->swap = swap;
+        member->side = odd;
+        address = poly_add(rest, poly_symbol(r->arena, swap->base[0]));
+        break;
+    }
+    FOR_EACH (term, *address)
+        for (int f = 0; f < term->degree && term->degree > 1; f++)
+            if (term->factor[f]->is_address)
+                refuse_address(r, member->touch);
+    return address;
+}
+
 bool same_hops(const struct member *a, const struct member *b)
 {
-    if (a->hop_count != b->hop_count)
+    if (a->hop_count != b->hop_count || a->swap != b->swap)
         return false;
     for (int h = 0; h < a->hop_count; h++)
         if (!poly_equal(a->hop[h].origin, b->hop[h].origin) ||
@@ -176,7 +201,11 @@ static const char *group_name(struct raising *r, const struct member *member)
     const struct ssa_value *value = member->touch->value;
     if (value->field && !poly_varies(member->touch->address))
         return text_of(r, value);
-    const char *name = poly_text(hop->origin);
+    char *name = poly_text(hop->origin), *data = strstr(name, "data()");
+    if (data && data > name + 1 && !data[strlen("data()")])
+        data[data[-1] == '.' ? -1 : -2] = 0;
+    if (member->swap)
+        return arena_format(r->arena, "%s_%s", name, symbol_text(r->arena, member->swap->base[1]));
     return value->field ? arena_format(r->arena, "%s.%s", name, value->field) : name;
 }
 
@@ -232,7 +261,9 @@ static struct groups find_groups(struct raising *r)
     FOR_EACH (touch, r->touches) {
         struct member *member = NEW(r->arena, struct member);
         member->touch = *touch;
-        add_hops(r, member, (*touch)->address, tables, MAX_TABLES);
+        add_hops(r, member, without_swap(r, member, (*touch)->address), tables, MAX_TABLES);
+        if (member->swap && member->hop_count > 1)
+            refuse_address(r, *touch);
         int f = 0;
         while (f < families.count && !same_hops(families.at[f].at[0], member))
             f++;
@@ -272,7 +303,8 @@ static void make_tensor(struct raising *r, const struct group *group)
         refuse(r, first->touch->value, "'%s' has too many dimensions", NULL);
     if (memory)
         tensor->storage = STORAGE_PRIVATE;
-    else if (group->is_written && first->hop_count == 1 && is_temporary(r, group->base))
+    else if (group->is_written && first->hop_count == 1 && is_temporary(r, group->base) &&
+             (!first->swap || is_temporary(r, first->swap->base[1])))
         tensor->storage = STORAGE_TEMPORARY;
     FOR_EACH (member, group->members) {
         struct touch *touch = (*member)->touch;

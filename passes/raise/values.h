@@ -19,7 +19,8 @@ struct usage {
     struct variable *copy[2];  /* that holds this value alone; the second, after its loop */
     const struct expr *formula;
     const struct ssa_value *sink; /* where all its uses end up, or itself */
-    bool is_merged;               /* a store that is made after its branch instead */
+    bool is_last_value; /* a PHI that only hands what the last round leaves to the code after */
+    bool is_merged;     /* a store that is made after its branch instead */
 };
 
 /* Where something is evaluated. */
@@ -71,6 +72,10 @@ const struct expr *predicate_of(struct emitter *e, struct context *context, stru
 bool sets_errno(const struct ssa_value *value);
 const struct expr *spill(struct emitter *e, const struct ssa_value *value);
 const struct expr *retyped(struct arena *arena, const struct expr *expr, enum scalar type);
+
+/* results.c */
+void find_last_values(struct raising *r);
+void emit_results(struct emitter *e);
 
 /* statements.c */
 void place_statement(struct emitter *e, struct context *context, int position,

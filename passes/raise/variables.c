@@ -137,7 +137,7 @@ void find_variables(struct emitter *e)
     struct raising *r = e->r;
     FOR_EACH (block, r->blocks)
         FOR_EACH (phi, (*block)->values)
-            if (is_loop_phi(*phi) && !has_index(r, *phi)) {
+            if (is_loop_phi(*phi) && !has_index(r, *phi) && !usage_of(r, *phi)->is_last_value) {
                 struct variable *variable = usage_of(r, *phi)->variable = variable_new(e, *phi);
                 widen_scope(variable, context_of(r, *phi)->parent);
             }
