@@ -25,6 +25,8 @@ const char *assumption_text(struct arena *arena, const struct assumption *assump
 {
     if (assumption->kind == ASSUME_APART)
         return apart_text(arena, assumption->span);
+    if (assumption->kind == ASSUME_UNIFORM)
+        return arena_format(arena, "the rows at '%s' are equally long", assumption->span[0]->name);
     if (assumption->kind != ASSUME_NONNEGATIVE && assumption->kind != ASSUME_TRUE)
         return NULL;
     const char *test = assumption->kind == ASSUME_TRUE ? expr_text(arena, assumption->expr)

@@ -20,6 +20,7 @@ enum assumption_kind {
     ASSUME_BOUNDED,     /* `poly` does not overflow */
     ASSUME_TRUE,        /* `expr` */
     ASSUME_READABLE,    /* from here on `poly`, which loads or divides, may be evaluated */
+    ASSUME_UNIFORM,     /* `low` and `high` of the first span are equal, in each of its rows */
     ASSUME_APART,       /* the two spans share no byte; or, if they are one, its rows share none */
 };
 

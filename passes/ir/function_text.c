@@ -4,7 +4,7 @@
 #include <ctype.h>
 #include <string.h>
 
-enum { TEXT_DEPTH = 7 };
+enum { TEXT_DEPTH = 7, MEMBER = 1 << 20 /* for the size of a struct, which is not known */ };
 
 struct style {
     struct arena *arena;
@@ -50,10 +50,11 @@ static const char *reference_text(struct style style, const struct ssa_value *ac
     const char *indices = "";
     for (; !base->name && ssa_is_op(base, OP_ADD); base = base->operands.at[0])
         if (!access->field || base->operands.at[1]->kind != SSA_CONSTANT)
-            indices = arena_format(
-                style.arena, "[%s]%s",
-                index_text(style, base->operands.at[1], scalar_bytes(access->type), depth),
-                indices);
+            indices =
+                arena_format(style.arena, "[%s]%s",
+                             index_text(style, base->operands.at[1],
+                                        access->field ? MEMBER : scalar_bytes(access->type), depth),
+                             indices);
     bool is_anonymous = !base->name && (base->kind == SSA_INPUT || base->kind == SSA_OBJECT);
     if (access->field && (is_anonymous || (base->name && !strcmp(base->name, "this"))))
         return arena_format(style.arena, "%s%s", access->field, indices);

@@ -208,17 +208,22 @@ static void require_true(struct guard *g, const struct assumption *assumption)
     require(g, ternary(b, OP_SELECT, evaluate_test(g, test), integer(b, 0), integer(b, -1)));
 }
 
-static const struct survey *survey_of(struct guard *g, const struct span *span)
+static void prepare_span(struct guard *g, const struct span *span)
 {
-    FOR_EACH (survey, g->surveys)
-        if ((*survey)->span == span)
-            return *survey;
     prepare(g, span->low);
     prepare(g, span->high);
     for (int d = 0; d < span->depth; d++)
         prepare(g, span->loop[d].upper.at[0]);
     if (span->depth)
         branch(g);
+}
+
+static const struct survey *survey_of(struct guard *g, const struct span *span)
+{
+    FOR_EACH (survey, g->surveys)
+        if ((*survey)->span == span)
+            return *survey;
+    prepare_span(g, span);
     struct survey survey = survey_rows(g->b, span);
     PUSH(g->b->arena, g->surveys, CLONE(g->b->arena, struct survey, &survey));
     return g->surveys.at[g->surveys.count - 1];
@@ -290,6 +295,10 @@ static void test_assumption(struct guard *g, const struct assumption *assumption
     case ASSUME_TRUE: require_true(g, assumption); break;
     case ASSUME_BOUNDED: prepare(g, assumption->poly); break;
     case ASSUME_APART: require_apart(g, assumption->span); break;
+    case ASSUME_UNIFORM:
+        prepare_span(g, assumption->span[0]);
+        guard_rows_uniform(g->b, assumption->span[0], g->reason);
+        break;
     case ASSUME_READABLE:
         prepare_symbols_of(g, assumption->poly);
         require_worthwhile(g, false);

@@ -24,6 +24,22 @@ static struct row row_at(struct builder *b, const struct span *span, value index
     return (struct row){start, evaluate(b, high)};
 }
 
+static value row_count(struct builder *b, const struct span *span)
+{
+    value count = integer(b, 1);
+    for (int d = 0; d < span->depth; d++)
+        count = binary(b, OP_MUL, count, evaluate(b, span->loop[d].upper.at[0]));
+    return count;
+}
+
+void guard_rows_uniform(struct builder *b, const struct span *span, const char *reason)
+{
+    struct row row =
+        row_at(b, span, begin_for(b, integer(b, 0), row_count(b, span), integer(b, 1)));
+    give_up_if(b, binary(b, OP_NE, row.low, row.high), reason);
+    end_block(b);
+}
+
 static value both(struct builder *b, value x, value y)
 {
     return binary(b, OP_AND, x, y);
@@ -36,8 +52,7 @@ struct survey survey_rows(struct builder *b, const struct span *span)
     struct survey survey = {span, one, first.low, first.high, yes, yes};
     if (!span->depth)
         return survey;
-    for (int d = 0; d < span->depth; d++)
-        survey.count = binary(b, OP_MUL, survey.count, evaluate(b, span->loop[d].upper.at[0]));
+    survey.count = row_count(b, span);
     value *carried[] = {&survey.low,   &survey.high, &survey.rises,
                         &survey.falls, &first.low,   &first.high};
     for (int c = 0; c < COUNT_OF(carried); c++)

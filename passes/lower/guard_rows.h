@@ -13,6 +13,7 @@ struct survey {
 };
 
 struct survey survey_rows(struct builder *b, const struct span *span);
+void guard_rows_uniform(struct builder *b, const struct span *span, const char *reason);
 /* Returns false from the kernel unless they are apart. */
 void guard_rows_apart(struct builder *b, const struct survey *x, const struct survey *y,
                       bool is_deep, const char *reason);

@@ -203,13 +203,33 @@ static void add_limit(struct raising *r, struct context *scope, const struct ssa
     PUSH(r->arena, scope->loops.at[0]->upper, floor_quotient(poly_add(at_zero, fall), fall));
 }
 
+const struct poly *row_length(struct raising *r, const struct ssa_value *value,
+                              const struct poly *difference)
+{
+    const struct poly *ends = poly_constant(r->arena, 0);
+    FOR_EACH (term, *difference)
+        if (term->degree == 1 && term->factor[0]->kind == SYMBOL_LOADED &&
+            term->factor[0]->is_address && term_varies(term))
+            ends = poly_add(ends, poly_term(r->arena, term));
+    if (ends->count != 2 || ends->at[0].coefficient + ends->at[1].coefficient)
+        return difference;
+    const struct poly *first = ends;
+    for (struct context *scope = context_of(r, value)->scope; scope->parent;
+         scope = scope->parent->scope)
+        if (scope->counter)
+            first = poly_substitute(first, scope->counter, scope->start);
+    add_premise(
+        r, (struct premise){.kind = PREMISE_UNIFORM, .value = value, .poly = ends, .first = first});
+    return poly_add(poly_sub(difference, ends), first);
+}
+
 /* `a != b` ends the loop only if the counter meets its bound exactly, and before it wraps. */
 static const struct poly *slack_until_equal(struct raising *r, struct context *scope,
                                             const struct ssa_value *test)
 {
     const struct ssa_value *left = test->operands.at[0], *right = test->operands.at[1];
     const struct poly *gap = index_at(r, left, scope).poly;
-    gap = poly_sub(index_at(r, right, scope).poly, gap);
+    gap = row_length(r, test, poly_sub(index_at(r, right, scope).poly, gap));
     const struct poly *rise = poly_coefficient(gap, scope->counter);
     if (!rise || !rise->count || poly_varies(rise))
         refuse_test(r, test);

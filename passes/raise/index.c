@@ -124,6 +124,22 @@ static struct index mask_index(struct raising *r, const struct ssa_value *value)
                     : (struct index){poly_sub(whole.poly, rounded), true};
 }
 
+/* A stride such as n - k + 1 stays in one piece: multiplied out, neither its sign nor its
+   multiples could be told. */
+static const struct poly *as_factor(const struct poly *factor, const struct poly *other)
+{
+    const struct poly *symbolic = poly_offset(factor, -poly_constant_term(factor));
+    if (poly_is_constant(other, NULL) || poly_varies(factor) || poly_degree(factor) != 1 ||
+        !poly_has_negative_term(symbolic) || !poly_has_negative_term(poly_negate(symbolic)))
+        return factor;
+    const struct poly *content = poly_constant(factor->arena, poly_content(factor));
+    const struct poly *size = poly_divide(factor, content, NULL);
+    struct symbol *whole =
+        symbol_derive(SYMBOL_QUOTIENT, SCALAR_I64, size, poly_constant(factor->arena, 1));
+    whole->name = arena_format(factor->arena, "(%s)", poly_text(size));
+    return poly_mul(content, poly_symbol(factor->arena, whole));
+}
+
 static struct index ring_index(struct raising *r, const struct ssa_value *value)
 {
     struct index a = operand_index(r, value, 0);
@@ -133,9 +149,12 @@ static struct index ring_index(struct raising *r, const struct ssa_value *value)
     if (value->op == OP_NEG)
         return (struct index){poly_negate(a.poly), a.is_exact && value->cannot_wrap};
     struct index b = operand_index(r, value, 1);
-    const struct poly *result = value->op == OP_ADD   ? poly_add(a.poly, b.poly)
-                                : value->op == OP_SUB ? poly_sub(a.poly, b.poly)
-                                                      : poly_mul(a.poly, b.poly);
+    const struct poly *result =
+        value->op == OP_ADD   ? poly_add(a.poly, b.poly)
+        : value->op == OP_SUB ? poly_sub(a.poly, b.poly)
+                              : poly_mul(as_factor(a.poly, b.poly), as_factor(b.poly, a.poly));
+    if (value->op == OP_SUB && value->operands.at[1]->is_pointer)
+        result = row_length(r, value, result);
     return (struct index){result, a.is_exact && b.is_exact && value->cannot_wrap};
 }
 

@@ -3,13 +3,13 @@
 
 #include <string.h>
 
-enum { MAX_OUTSIDE_TERMS = 8, MAX_OUTSIDE_DEGREE = 4, MAX_OUTSIDE_DEPTH = 24 };
+enum { MAX_OUTSIDE_TERMS = 96, MAX_OUTSIDE_DEGREE = 5, MAX_OUTSIDE_DEPTH = 24 };
 
 /* It has to stand as one word in a formula. */
 static const char *symbol_name(struct raising *r, const struct ssa_value *value)
 {
     const char *text = text_of(r, value);
-    if (!strchr(text, ' '))
+    if (!strchr(text, ' ') || value->kind == SSA_LOAD)
         return text;
     return strstr(text, "tmp") ? arena_format(r->arena, "tmp%d", value->id)
                                : arena_format(r->arena, "(%s)", text);

@@ -15,6 +15,8 @@ static bool are_readable(struct raising *r, struct symbols symbols, const struct
 {
     FOR_EACH (at, symbols) {
         const struct symbol *symbol = *at;
+        if (symbol_varies(symbol))
+            continue;
         if (symbol->kind == SYMBOL_QUOTIENT && !is_nonnegative(r, poly_offset(symbol->right, -1)))
             return false;
         if ((symbol->kind == SYMBOL_LOADED || symbol->kind == SYMBOL_COMPUTED) &&
@@ -38,6 +40,8 @@ static bool is_ready(struct raising *r, const struct assumption *assumption)
     for (int s = 0; s < 2 && assumption->span[s]; s++) {
         poly_collect_symbols(assumption->span[s]->low, &symbols);
         poly_collect_symbols(assumption->span[s]->high, &symbols);
+        for (int d = 0; d < assumption->span[s]->depth; d++)
+            poly_collect_symbols(assumption->span[s]->loop[d].upper.at[0], &symbols);
     }
     return are_readable(
         r, symbols, assumption->kind == ASSUME_READABLE ? poly_as_symbol(assumption->poly) : NULL);
@@ -224,6 +228,40 @@ static void resolve_reach(struct raising *r, const struct premise *premise, stru
         PUSH(r->arena, r->cells_read, touch_of(r, premise->value));
 }
 
+static void resolve_uniform(struct raising *r, const struct premise *premise,
+                            struct context *context)
+{
+    const struct loop *loops[MAX_DEPTH];
+    struct span *span = NEW(r->arena, struct span);
+    *span = (struct span){.name = text_of(r, premise->value->operands.at[1]),
+                          .low = premise->poly,
+                          .high = premise->first};
+    if (is_in_head(r, premise) && context == context->scope &&
+        !poly_uses(span->low, context->counter))
+        context = context->parent;
+    for (int d = 0, depth = context_loops(context, loops); d < depth; d++) {
+        if (!poly_uses(span->low, loops[d]->counter))
+            continue;
+        if (span->depth == MAX_TABLES || !is_rectangular(context))
+            refuse(r, premise->value, "'%s' may differ from row to row",
+                   "take the length from a variable");
+        const struct poly *lower = loops[d]->lower.at[0];
+        struct loop *loop = loop_new(r, "row", poly_constant(r->arena, 0),
+                                     poly_sub(loops[d]->upper.at[0], lower), loops[d]->place);
+        span->low = poly_substitute(span->low, loops[d]->counter,
+                                    poly_add(poly_symbol(r->arena, loop->counter), lower));
+        span->loop[span->depth++] = *loop;
+    }
+    protect_earlier_cells(r, premise->position);
+    struct symbols symbols = {0};
+    poly_collect_symbols(premise->first, &symbols);
+    FOR_EACH (symbol, symbols)
+        if ((*symbol)->kind == SYMBOL_LOADED && !symbols_hold(r->readable, *symbol))
+            add_assumption(r, (struct assumption){.kind = ASSUME_READABLE,
+                                                  .poly = poly_symbol(r->arena, *symbol)});
+    add_assumption(r, (struct assumption){.kind = ASSUME_UNIFORM, .span = {span}});
+}
+
 static void resolve(struct raising *r, const struct premise *premise)
 {
     struct context *context = premise->context ? premise->context : context_of(r, premise->value);
@@ -231,6 +269,7 @@ static void resolve(struct raising *r, const struct premise *premise)
     switch (premise->kind) {
     case PREMISE_DIVISOR: assume(r, poly_offset(premise->poly, -1), "it can divide"); break;
     case PREMISE_REACHED: resolve_reach(r, premise, context); break;
+    case PREMISE_UNIFORM: resolve_uniform(r, premise, context); break;
     case PREMISE_TRUE:
         add_assumption(r, (struct assumption){.kind = ASSUME_TRUE,
                                               .expr = premise->expr,

@@ -145,6 +145,7 @@ struct region_origin {
 enum premise_kind {
     PREMISE_NONNEGATIVE, /* `poly`, throughout the context */
     PREMISE_IN_RANGE,    /* `poly` fits `type` */
+    PREMISE_UNIFORM,     /* `poly`, which holds entries of tables, is always `first` */
     PREMISE_TRUE,        /* `expr` */
     PREMISE_DIVISOR,     /* `poly` is positive */
     PREMISE_REACHED,     /* the source evaluates what the guard will: `poly`, if not null */
@@ -153,7 +154,7 @@ enum premise_kind {
 struct premise {
     enum premise_kind kind;
     const struct ssa_value *value; /* where it arises */
-    const struct poly *poly;
+    const struct poly *poly, *first;
     const struct expr *expr, *when;
     enum scalar type;
     const char *purpose;
@@ -302,6 +303,9 @@ const struct expr *fixed_path_expr(struct raising *r, struct context *context);
 
 /* counters.c */
 void bound_loop(struct raising *r, struct context *scope);
+/* The rows of a vector of vectors are taken to be as long as the first. */
+const struct poly *row_length(struct raising *r, const struct ssa_value *value,
+                              const struct poly *difference);
 struct index induction_index(struct raising *r, const struct ssa_value *phi);
 struct loop *loop_new(struct raising *r, const char *name, const struct poly *lower,
                       const struct poly *upper, struct place place);
