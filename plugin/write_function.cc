@@ -58,6 +58,9 @@ static tree kernel_optimization()
     options.x_flag_reorder_blocks_algorithm = REORDER_BLOCKS_ALGORITHM_STC;
     options.x_flag_tree_parallelize_loops = 1;
     options.x_str_align_loops = "32";
+    /* Both keep the costliest work, which is for each loop, to those that matter: the innermost. */
+    options.x_param_ira_max_loops_num = 24;
+    options.x_param_iv_max_considered_uses = 48;
     for (const char *name : SWITCHED_ON)
         set_switch(&options, name, true);
     for (const char *name : SWITCHED_OFF)
