@@ -54,6 +54,8 @@ struct gpu_plan {
 const struct gpu_plan *plan_for_gpu(struct arena *arena, const struct region *region,
                                     const struct offload *offload);
 
+/* One point for each thread, and no barriers: threads past the edge just leave. */
+bool is_untiled(const struct gpu_kernel *kernel);
 /* Whether all the threads of a workgroup take the same steps through the loop. */
 bool is_taken_in_step(const struct gpu_kernel *kernel, const struct loop *loop);
 const struct staging *find_staging(const struct gpu_kernel *kernel,

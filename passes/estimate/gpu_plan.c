@@ -55,6 +55,11 @@ bool is_taken_in_step(const struct gpu_kernel *kernel, const struct loop *loop)
     return true;
 }
 
+bool is_untiled(const struct gpu_kernel *kernel)
+{
+    return !kernel->stagings.count && kernel->each[ALONG_X] * kernel->each[ALONG_Y] == 1;
+}
+
 static bool runs_in_step(const struct gpu_kernel *kernel, const struct statement *statement)
 {
     for (int d = 0; d < statement->depth; d++)

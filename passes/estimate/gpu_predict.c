@@ -8,6 +8,17 @@
 
 enum { LINE_BYTES = 64, SIMD_LANES = 16, SPECIAL_CALL_OPERATIONS = 16 };
 
+/* Chosen to match clang 22 on the kernels of the workloads. */
+enum {
+    FIXED_VGPRS = 4,
+    ADDRESS_VGPRS = 2,
+    LOOP_ADDRESS_VGPRS = 5,
+    TILED_AXIS_VGPRS = 12, /* its clamped positions, and the addresses that fill its tiles */
+    CALL_VGPRS = 6,
+    FIXED_SGPRS = 16,
+    USABLE_SGPRS = 106,
+};
+
 /* Of one launch. */
 struct demand {
     double flops, thread_operations;
@@ -29,13 +40,45 @@ static int copies_of(const struct gpu_kernel *kernel, const struct access *acces
     return copies;
 }
 
-static struct kernel_usage predict_usage(struct arena *arena, const struct gpu_kernel *kernel,
-                                         struct lds_tiles tiles)
+/* An operand from the LDS is loaded two steps ahead.  One from memory has an address, and in a
+   loop a base and an offset too.  Outside loops a thread's points go a row at a time. */
+static int statement_vgprs(struct arena *arena, const struct gpu_kernel *kernel,
+                           const struct statement *statement)
 {
-    struct kernel_usage usage = {
-        .vgprs = 12, .sgprs = 48, .workgroup_size = kernel->threads[0] * kernel->threads[1]};
-    (void)arena;
-    (void)words_of;
+    struct operations each = statement_operations(arena, statement, &(struct exprs){0});
+    int words = words_of(statement->value->type), row = kernel->each[ALONG_X];
+    int vgprs =
+        (each.flops + each.others > 2) * words * row + !!each.special_calls * words * CALL_VGPRS;
+    struct accesses accesses = statement_accesses(arena, statement);
+    FOR_EACH (access, accesses) {
+        int copies = copies_of(kernel, *access);
+        words = words_of((*access)->tensor->type);
+        if (find_staging(kernel, statement, *access))
+            vgprs += 2 * copies * words;
+        else if (!tensors_hold(kernel->registers, (*access)->tensor))
+            vgprs += statement->depth ? copies * (words + LOOP_ADDRESS_VGPRS)
+                                      : (int)fmin(copies, row) * (words + ADDRESS_VGPRS);
+    }
+    return vgprs;
+}
+
+static struct kernel_usage predict_usage(struct arena *arena, const struct region *region,
+                                         const struct gpu_kernel *kernel, struct lds_tiles tiles)
+{
+    int vgprs = 0, depth = 0;
+    FOR_EACH (statement, kernel->statements) {
+        vgprs = (int)fmax(vgprs, statement_vgprs(arena, kernel, *statement));
+        depth = (int)fmax(depth, (*statement)->depth);
+    }
+    FOR_EACH (tensor, kernel->registers)
+        vgprs += words_of((*tensor)->type) * kernel->each[ALONG_X] * kernel->each[ALONG_Y];
+    for (int a = 0; a < THREAD_AXES && kernel->axis[a].counter; a++)
+        vgprs += is_untiled(kernel) ? ADDRESS_VGPRS : TILED_AXIS_VGPRS;
+    int scalars = region->parameters.count + 2 * (depth + kernel_axes(arena, kernel).count);
+    struct kernel_usage usage = {.vgprs = (int)fmin(FIXED_VGPRS + vgprs, MAX_VGPRS),
+                                 .sgprs = (int)fmin(FIXED_SGPRS + 2 * scalars, USABLE_SGPRS),
+                                 .workgroup_size =
+                                     kernel->threads[ALONG_X] * kernel->threads[ALONG_Y]};
     FOR_EACH (tile, tiles)
         usage.lds_bytes += tile->rows * (tile->row_elements + tile->padding) * tile->element_bytes;
     return usage;
@@ -137,7 +180,7 @@ static struct gpu_launch describe_launch(struct arena *arena, const struct gpu_p
                 ceil(measure_axis(kernel->axis[a]) / kernel->threads[a] / kernel->each[a]);
     FOR_EACH (staging, kernel->stagings)
         PUSH(arena, launch.tiles, lds_tile_of(gpu, kernel, staging));
-    launch.occupancy = occupancy_of(gpu, predict_usage(arena, kernel, launch.tiles));
+    launch.occupancy = occupancy_of(gpu, predict_usage(arena, plan->region, kernel, launch.tiles));
     if (plan->teams)
         launch.workgroups = plan->teams;
     return launch;

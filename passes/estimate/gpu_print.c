@@ -64,27 +64,23 @@ static const char *bare_text(struct writer *w, const struct expr *expr)
                                    : text;
 }
 
-/* One point for each thread and no barriers: threads past the edge just leave. */
-static bool is_plain(const struct gpu_kernel *kernel)
-{
-    return !kernel->stagings.count && kernel->each[ALONG_X] * kernel->each[ALONG_Y] == 1;
-}
-
 static void write_statement(struct writer *w, const struct statement *statement)
 {
     const struct gpu_kernel *kernel = w->printer.kernel;
     w->printer.statement = statement;
     struct strings tests = {0};
     for (int a = 0; a < THREAD_AXES; a++)
-        if (!is_plain(kernel) && kernel->axis[a].counter &&
+        if (!is_untiled(kernel) && kernel->axis[a].counter &&
             !tensors_hold(kernel->registers, statement->write->tensor))
             PUSH(w->arena, tests,
-                 arena_format(w->arena, "%s0 + %s_tile < %s", axis_letter[a], axis_letter[a],
+                 arena_format(w->arena, "%s0 + %s_at < %s", axis_letter[a], axis_letter[a],
                               text_of(w, kernel->axis[a].range.upper)));
     FOR_EACH (condition, statement->conditions)
         PUSH(w->arena, tests, arena_format(w->arena, "%s >= 0", text_of(w, *condition)));
     if (statement->predicate)
-        PUSH(w->arena, tests, gpu_expr_text(&w->printer, statement->predicate));
+        PUSH(w->arena, tests,
+             tests.count ? gpu_expr_text(&w->printer, statement->predicate)
+                         : bare_text(w, statement->predicate));
     if (tests.count)
         line(w, "if (%s)", strings_join(w->arena, tests, " && "));
     const char *value = bare_text(w, statement->value);
@@ -170,15 +166,23 @@ static void write_points(struct writer *w, struct statements statements, int dep
         line(w, "EACH(ty, %d) EACH(tx, %d) {", kernel->each[ALONG_Y], kernel->each[ALONG_X]);
     else
         line(w, "{");
+    struct variable *counter[THREAD_AXES] = {NULL};
+    int declared_at[THREAD_AXES] = {0};
     for (int a = ALONG_Y; a >= ALONG_X; a--) {
         if (!kernel->axis[a].counter)
             continue;
         const char *letter = axis_letter[a];
-        line(w, "const unsigned %s_tile = thread_%s%s;", letter, letter,
+        line(w, "const unsigned %s_at = thread_%s%s;", letter, letter,
              is_tiled ? arena_format(w->arena, " + %d*t%s", kernel->threads[a], letter) : "");
-        line(w, "%s", position_text(w, a, arena_format(w->arena, "%s_tile", letter)));
+        line(w, "%s", position_text(w, a, arena_format(w->arena, "%s_at", letter)));
+        declared_at[a] = w->lines.count - 1;
+        counter[a] = gpu_symbol(&w->printer, kernel->axis[a].counter);
+        counter[a]->is_used = false;
     }
     write_block(w, statements, depth, true);
+    for (int a = 0; a < THREAD_AXES; a++)
+        if (counter[a] && !counter[a]->is_used)
+            w->lines.at[declared_at[a]] = "";
     line(w, "}");
 }
 
@@ -253,7 +257,7 @@ static void write_coordinates(struct writer *w, const struct gpu_kernel *kernel)
         if (i)
             line(w, "rest /= %s;", count);
     }
-    for (int a = 0; a < THREAD_AXES && is_plain(kernel) && kernel->axis[a].counter; a++) {
+    for (int a = 0; a < THREAD_AXES && is_untiled(kernel) && kernel->axis[a].counter; a++) {
         const char *counter = name_of(w, kernel->axis[a].counter);
         line(w, "const long %s = %s0 + thread_%s;", counter, axis_letter[a], axis_letter[a]);
         line(w, "if (%s >= %s)", counter, text_of(w, kernel->axis[a].range.upper));
@@ -288,7 +292,7 @@ static void write_body(struct writer *w, const struct gpu_kernel *kernel)
         line(w, "%s %s%s;", gpu_type_name((*tensor)->type),
              gpu_variable(&w->printer, *tensor, (*tensor)->name, ROLE_LOCAL, (*tensor)->type)->name,
              shape);
-    write_block(w, kernel->statements, 0, is_plain(kernel));
+    write_block(w, kernel->statements, 0, is_untiled(kernel));
     line(w, "}");
     line(w, "}");
 }

@@ -16,7 +16,7 @@ static const char reserved[] =
     "register"
     " restrict return short signed sizeof static struct switch template this throw true try typedef"
     " typename uchar uint ulong union unsigned ushort using virtual void volatile while barrier"
-    " thread thread_x thread_y group rest x0 y0 x_tile y_tile first end step slot tx ty groups"
+    " thread thread_x thread_y group rest x0 y0 x_at y_at first end step slot tx ty groups"
     " sqrt exp log pow fabs fma erf tanh"
     " BARRIER BUFFER EACH FLOOR_DIV GLOBAL GROUP GROUPS KERNEL LAUNCH LDS MAX MIN THREAD ";
 
@@ -157,7 +157,7 @@ const char *gpu_access_text(struct gpu_printer *printer, const struct access *ac
     const struct staging *staging = find_staging(kernel, printer->statement, access);
     if (!staging)
         return gpu_memory_text(printer, access->address, tensor->type);
-    const char *position = staging->axis == ALONG_X ? "x_tile" : "y_tile";
+    const char *position = staging->axis == ALONG_X ? "x_at" : "y_at";
     return arena_format(printer->arena, "%s[%s][%s]",
                         gpu_variable(printer, staging, NULL, ROLE_LOCAL, tensor->type)->name,
                         staging->has_row_for_each_position ? position : "step",

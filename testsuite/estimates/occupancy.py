@@ -24,12 +24,14 @@ def output_of(*command):
 
 
 def compiled_figures(clang, kernels, target):
-    """What clang prints after each kernel, by its name."""
+    """What clang prints after each kernel, by its name.  A kernel that calls the device library
+    gets no figure for registers or waves, which then are -1 and count as a miss."""
     assembly = output_of(clang, "-x", "cl", "-cl-std=CL2.0", "--target=amdgcn-amd-amdhsa",
-                         f"-mcpu={target}", "-nogpulib", "-O3", "-S", "-o", "-", kernels)
-    return {name: {key: int(re.search(rf"; {label}: (\d+)", text)[1])
+                         f"-mcpu={target}", "-nogpulib", "-mllvm", "-amdgpu-internalize-symbols",
+                         "-O3", "-S", "-o", "-", kernels)
+    return {name: {key: int(re.search(rf"; {label}: (\d*)", text)[1] or -1)
                    for key, label in FIGURES.items()}
-            for name, text in re.findall(r"\.amdhsa_kernel (\w+)(.*?; Occupancy: \d+)", assembly,
+            for name, text in re.findall(r"\.amdhsa_kernel (\w+)(.*?; Occupancy: \d*)", assembly,
                                          re.DOTALL)}
 
 
