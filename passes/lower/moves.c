@@ -223,7 +223,15 @@ static value load_and_shuffle(struct frame *frame, enum scalar type, const struc
     value high =
         load_at(frame, type, lanes, poly_offset(first, (int64_t)(lanes - 1) * scalar_bytes(type)),
                 parity_mask(frame, type, 1));
-    return shuffle(b, low, high, selector);
+    if (lanes * scalar_bytes(type) != 2 * PIECE_BYTES)
+        return shuffle(b, low, high, selector);
+    /* AVX2 has no one shuffle for that, and GCC makes it of three slow ones. */
+    static const int pairs_in_order[] = {0, 2, 1, 3};
+    int paired[MAX_LANES], pair = lanes / 4;
+    for (int lane = 0; lane < lanes; lane++)
+        paired[lane] = selector[pairs_in_order[lane / pair] * pair + lane % pair];
+    value pairs = bitcast(b, SCALAR_F64, shuffle(b, low, high, paired));
+    return bitcast(b, type, shuffle(b, pairs, pairs, pairs_in_order));
 }
 
 static value load_strided(struct frame *frame, const struct access *access, enum scalar type,

@@ -1,5 +1,7 @@
 #include "passes/lower/sweep.h"
 
+#include "passes/plan/tile.h"
+
 struct odometer odometer_new(struct builder *b, const struct tile *tile)
 {
     struct odometer odometer = {.done = copy_of(b, constant(b, SCALAR_BOOL, 1, false))};
@@ -254,38 +256,88 @@ static bool streams(const struct tile *tile)
     return !tile->row.counter;
 }
 
-/* With so little work in a frame, the full ones get a loop with no tests in it. */
-static value sweep_full_frames(const struct sweep *sweep, struct position at)
+/* With so little work in a frame, the full ones get a loop with no tests in it.  It leaves nothing,
+   or at least one vector. */
+static value sweep_full_frames(const struct sweep *sweep, struct position at, value end)
 {
     struct builder *b = sweep->lowering->b;
     const struct tile *tile = sweep->tile;
-    value width = integer(b, (int64_t)tile->lanes * tile->vectors),
-          stop = copy_of(b, sweep->first_lane);
-    value limit = binary(b, OP_SUB, sweep->end_lane,
-                         integer(b, (int64_t)tile->lanes * (tile->vectors + 1) - 1));
-    at.first = begin_for(b, sweep->first_lane, limit, width);
+    value width = integer(b, (int64_t)tile->lanes * tile->vectors), first = at.first;
+    value over = convert(b, SCALAR_I64,
+                         binary(b, OP_REM, convert(b, SCALAR_U64, binary(b, OP_SUB, end, first)),
+                                constant(b, SCALAR_U64, 1, (double)width->constant.integer)));
+    value is_sliver = both(b, binary(b, OP_GT, over, integer(b, 0)),
+                           binary(b, OP_LT, over, integer(b, tile->lanes)));
+    over = ternary(b, OP_SELECT, is_sliver, binary(b, OP_ADD, over, width), over);
+    value stop = binary(b, OP_MAX, binary(b, OP_SUB, end, over), first);
+    at.first = begin_for(b, first, stop, width);
     at.length = width;
     lower_size(sweep, at, (struct size){tile->vectors, tile->vectors});
-    assign(b, stop, binary(b, OP_ADD, at.first, width));
     end_block(b);
     return stop;
+}
+
+/* The lanes to take first, so that the rest of a long row is stored in aligned vectors: none, or
+   between one and two vectors. */
+static value unaligned_head(const struct sweep *sweep, const struct frame *rows)
+{
+    enum { LONG_ROW = 24 };
+    struct builder *b = sweep->lowering->b;
+    const struct tile *tile = sweep->tile;
+    for (int s = tile->statements.count - 1; s >= 0; s--) {
+        const struct access *write = tile->statements.at[s]->write;
+        if (tensors_hold(tile->registers, write->tensor) ||
+            tile->statements.at[s]->conditions.count || tile->statements.at[s]->predicate ||
+            !is_contiguous(b->arena, write, tile->lane.counter))
+            continue;
+        const struct poly *address =
+            poly_substitute(address_of(sweep->lowering, write), tile->lane.counter,
+                            poly_of(b, sweep->first_lane, "first"));
+        value element =
+            binary(b, OP_SHR, evaluate(b, in_loops(rows, address)),
+                   integer(b, __builtin_ctz((unsigned)scalar_bytes(write->tensor->type))));
+        value short_of = binary(b, OP_AND, unary(b, OP_NEG, element), integer(b, tile->lanes - 1));
+        value pays = both(b, binary(b, OP_GT, short_of, integer(b, 0)),
+                          binary(b, OP_GE, binary(b, OP_SUB, sweep->end_lane, sweep->first_lane),
+                                 integer(b, (int64_t)LONG_ROW * tile->lanes)));
+        return ternary(b, OP_SELECT, pays, binary(b, OP_ADD, short_of, integer(b, tile->lanes)),
+                       integer(b, 0));
+    }
+    return integer(b, 0);
+}
+
+static void sweep_frames(const struct sweep *sweep, struct position at, value end, int most)
+{
+    struct builder *b = sweep->lowering->b;
+    int lanes = sweep->tile->lanes;
+    at.length = variable(b, SCALAR_I64, 1);
+    at.first = begin_for(b, at.first, end, at.length);
+    assign(b, at.length,
+           emit_next_length(b, binary(b, OP_SUB, end, at.first), (int64_t)most * lanes, lanes));
+    lower_position(sweep, at, most);
+    assign(b, at.number, binary(b, OP_ADD, at.number, integer(b, 1)));
+    end_block(b);
 }
 
 void sweep_lanes(const struct sweep *sweep)
 {
     struct builder *b = sweep->lowering->b;
-    const struct tile *tile = sweep->tile;
-    struct frame rows = row_frame(sweep, tile->rows);
-    struct position at = {&rows, sweep->first_lane, variable(b, SCALAR_I64, 1),
-                          copy_of(b, integer(b, 0))};
-    int most = streams(tile) ? 2 : tile->vectors;
-    if (streams(tile) && !frame_outline(&rows).count)
-        at.first = sweep_full_frames(sweep, at);
-    at.first = begin_for(b, at.first, sweep->end_lane, at.length);
-    assign(b, at.length,
-           emit_next_length(b, binary(b, OP_SUB, sweep->end_lane, at.first),
-                            (int64_t)most * tile->lanes, tile->lanes));
-    lower_position(sweep, at, most);
-    assign(b, at.number, binary(b, OP_ADD, at.number, integer(b, 1)));
+    struct frame rows = row_frame(sweep, sweep->tile->rows);
+    struct position at = {&rows, sweep->first_lane, NULL, copy_of(b, integer(b, 0))};
+    if (!streams(sweep->tile) || frame_outline(&rows).count) {
+        sweep_frames(sweep, at, sweep->end_lane, streams(sweep->tile) ? 2 : sweep->tile->vectors);
+        return;
+    }
+    value head = constant_length(sweep->tile->lane) ? integer(b, 0) : unaligned_head(sweep, &rows);
+    value length = binary(b, OP_SUB, sweep->end_lane, sweep->first_lane);
+    value stretch =
+        copy_of(b, ternary(b, OP_SELECT, binary(b, OP_GT, head, integer(b, 0)), head, length));
+    value step = variable(b, SCALAR_I64, 1);
+    at.first = begin_for(b, sweep->first_lane, sweep->end_lane, step);
+    assign(b, step, stretch);
+    value end = binary(b, OP_ADD, at.first, step);
+    assign(b, stretch, binary(b, OP_SUB, sweep->end_lane, end));
+    at.first = sweep_full_frames(sweep, at, end);
+    sweep_frames(sweep, at, end, 2);
     end_block(b);
 }

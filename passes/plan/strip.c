@@ -14,7 +14,7 @@
 
 #include <math.h>
 
-enum { LEAST_WAVE_STEPS = 8 };
+enum { LEAST_WAVE_STEPS = 32, LEAST_WAVE_HEIGHT = 4 };
 
 static bool rounds_are_independent(const struct fragment *fragment,
                                    const struct poly *const *position)
@@ -349,7 +349,7 @@ static void size_wave(const struct planner *planner, struct strip *strip, const 
     if (planner->request->knobs.value[KNOB_TIME_STEPS])
         strip->steps = poly_constant(arena, knob(planner, KNOB_TIME_STEPS, 1, 1, 1024));
     strip->budget_bytes = budget;
-    set_height(strip, positions_in(budget / 2, bytes));
+    set_height(strip, poly_max(positions_in(budget / 2, bytes), poly_min(positions_in(budget, bytes), poly_constant(arena, LEAST_WAVE_HEIGHT))));
 }
 
 static const struct node *waves_of(const struct fragment *fragment,
