@@ -4,6 +4,8 @@
    harmless: 0, or 1 for a divisor.  They then raise no exception that the source would not. */
 #include "passes/lower/frame.h"
 
+#include "passes/plan/tile.h"
+
 #include <math.h>
 
 static const struct permissions *permissions(const struct frame *frame)
@@ -207,8 +209,7 @@ static bool is_at_hand(const struct frame *frame, const struct expr *arm, const 
     if (arm->kind < EXPR_INDEX || expr_equal(arm, in) ||
         (arm->kind == EXPR_READ && frame_register(frame, arm->access->tensor)))
         return true;
-    bool is_select = in->kind == EXPR_OP && in->op == OP_SELECT;
-    for (int o = 0; o < (is_select ? 1 : in->arity); o++)
+    for (int o = 0; o < sure_operands(in); o++)
         if (is_at_hand(frame, arm, in->operand[o]))
             return true;
     return false;

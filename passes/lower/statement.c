@@ -1,7 +1,7 @@
 /* One statement over a frame, a row at a time. */
 #include "passes/lower/frame.h"
 
-#include "passes/analyse/privatise.h"
+#include "passes/plan/tile.h"
 
 enum { MOST_VERSIONS = 2 };
 
@@ -104,7 +104,7 @@ static const struct expr *uniform_choice(const struct frame *frame, const struct
     bool is_select = expr->kind == EXPR_OP && expr->op == OP_SELECT;
     if (is_select && is_uniform(frame, expr->operand[0], true) && !is_uniform(frame, expr, true))
         return expr;
-    for (int o = 0; o < (is_select ? 1 : expr->arity); o++) {
+    for (int o = 0; o < sure_operands(expr); o++) {
         const struct expr *choice = uniform_choice(frame, expr->operand[o]);
         if (choice)
             return choice;
@@ -131,8 +131,7 @@ static void find_sure_reads(struct arena *arena, const struct expr *expr, struct
 {
     if (expr->kind == EXPR_READ)
         expr_collect_reads(arena, expr, reads);
-    bool is_select = expr->kind == EXPR_OP && expr->op == OP_SELECT;
-    for (int o = 0; o < (is_select ? 1 : expr->arity); o++)
+    for (int o = 0; o < sure_operands(expr); o++)
         find_sure_reads(arena, expr->operand[o], reads);
 }
 

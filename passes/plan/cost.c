@@ -14,6 +14,7 @@ enum {
     CALL_CYCLES = 15,
     LOOP_CYCLES = 3,
     TILE_CYCLES = 2,
+    FOLD_CYCLES = 3, /* for the odd steps of a vector loop, and for adding up its lanes */
     ENTRY_CYCLES = 15,
     BLOCKED_ENTRY_CYCLES = 150,
     DISPATCH_WIDTH = 5,
@@ -211,8 +212,7 @@ static double steps_of(const struct meter *meter, const struct measure *m)
     double steps = 1;
     for (int d = 0; d < m->depth; d++)
         if (m->counter[d] == meter->lane)
-            steps *= ceil(m->trips[d] / meter->lanes) / tile->vectors +
-                     (meter->lane == tile->lane.counter ? 0.1 : 4);
+            steps *= fmax(ceil(m->trips[d] / meter->lanes) / tile->vectors, 1);
         else
             steps *= m->counter[d] == tile->row.counter ? fmax(m->trips[d] / tile->rows, 1)
                                                         : m->trips[d];
@@ -247,12 +247,14 @@ static void charge_statement(const struct planner *planner, const struct tile *t
     }
     struct measure m = measure(arena, tile_axes(arena, tile), statement);
     double steps = steps_of(&meter, &m), issue = issue_cycles(&meter) * edge_factor(&meter, &m);
-    double entries = statement->depth
-                         ? steps / fmax(m.trips[m.depth - 1] / (reordered ? meter.lanes : 1), 1)
-                         : steps;
+    double inner_steps =
+        m.trips[m.depth ? m.depth - 1 : 0] / (reordered ? meter.lanes * tile->vectors : 1);
+    double entries = statement->depth ? steps / fmax(inner_steps, 1) : steps;
     double *spent = node->cost.spent;
     spent[RESOURCE_ISSUE] +=
         steps * issue + entries * (statement->depth ? LOOP_CYCLES : TILE_CYCLES) / neighbours;
+    if (reordered)
+        spent[RESOURCE_ISSUE] += entries * FOLD_CYCLES * (tile->rows + 1) / neighbours;
     spent[RESOURCE_CALLS] += steps * meter.calls;
     if (statement->depth && !reordered)
         spent[RESOURCE_CHAIN] += fmax(0, steps - 4 * entries) *

@@ -10,7 +10,7 @@
 
 #include <math.h>
 
-enum { MAX_PANELS = 6, DEPTH_BYTES = 2048, STREAMS = 8, FAR_BYTES = 256 };
+enum { MAX_PANELS = 6, DEPTH_BYTES = 2048, STREAMS = 8, FAR_BYTES = 256, SMALL_BYTES = 16 << 10 };
 
 struct packer {
     const struct fragment *fragment;
@@ -76,8 +76,7 @@ static void find_operands(const struct packer *packer, const struct expr *expr, 
         PUSH(packer->arena, *found, expr);
         return;
     }
-    bool is_select = expr->kind == EXPR_OP && expr->op == OP_SELECT;
-    for (int o = 0; o < (is_select ? 1 : expr->arity); o++)
+    for (int o = 0; o < sure_operands(expr); o++)
         find_operands(packer, expr->operand[o], by_lane, found);
 }
 
@@ -345,6 +344,24 @@ static const struct statement *heaviest_in_a_loop(struct arena *arena, const str
     return heaviest;
 }
 
+/* Constant sizes can show that packing would only get in the way. */
+static bool is_small_and_dense(struct arena *arena, const struct tile *tile,
+                               const struct statement *statement)
+{
+    int64_t lanes, steps;
+    struct accesses reads = statement_reads(arena, statement);
+    FOR_EACH (read, reads)
+        if (access_uses(*read, tile->lane.counter) &&
+            !tensors_hold(tile->registers, (*read)->tensor) &&
+            !is_contiguous(arena, *read, tile->lane.counter))
+            return false;
+    return statement->depth == 1 &&
+           poly_is_constant(poly_sub(tile->lane.range.upper, tile->lane.range.lower), &lanes) &&
+           poly_is_constant(poly_sub(tile->blocked_range.upper, tile->blocked_range.lower),
+                            &steps) &&
+           (double)lanes * (double)steps * tile->lane_bytes <= SMALL_BYTES;
+}
+
 static void choose_block_sizes(struct packer *packer, bool streams)
 {
     struct arena *arena = packer->arena;
@@ -385,7 +402,7 @@ void pack_operands(const struct fragment *fragment, struct tile *tile)
     tile->blocked = heaviest->loop[0];
     tile->blocked_range = bounds_range(loop_hull(&packer, heaviest, tile->blocked->counter));
     bool is_bounded = tile->blocked_range.lower && tile->blocked_range.upper;
-    if (is_bounded && tile->row.counter) {
+    if (is_bounded && tile->row.counter && !is_small_and_dense(arena, tile, heaviest)) {
         find_shared_axes(&packer);
         make_panels(&packer);
     }

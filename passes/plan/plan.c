@@ -81,7 +81,19 @@ static double compute_cycles(const struct node *node)
     return node->cost.spent[RESOURCE_ISSUE] + node->cost.spent[RESOURCE_CHAIN];
 }
 
-/* Enough work to repay the kernel's set-up, and rows that are no shorter than a vector. */
+static bool moves_through_memory(struct arena *arena, const struct statement *statement,
+                                 const struct symbol *counter)
+{
+    struct accesses accesses = statement_accesses(arena, statement);
+    FOR_EACH (access, accesses)
+        if ((*access)->address && poly_uses((*access)->address, counter) &&
+            poly_coefficient((*access)->address, counter))
+            return true;
+    return false;
+}
+
+/* Enough work to repay the kernel's set-up or, if it only saves traffic, enough data to overflow
+   the second cache. */
 static struct polys worthwhile_sizes(const struct fragment *whole, const struct node *source,
                                      const struct node *root)
 {
@@ -94,17 +106,23 @@ static struct polys worthwhile_sizes(const struct fragment *whole, const struct 
         overhead += (*tile)->blocked ? BLOCKED_TILE_CYCLES : TILE_CYCLES;
 
     const struct statement *heaviest = heaviest_statement(arena, fragment_statements(whole));
+    double saved = compute_cycles(source) - compute_cycles(root);
+    bool saves_work = saved > compute_cycles(source) / 8;
     const struct poly *points = poly_constant(arena, 1);
     for (int d = 0; d < heaviest->depth; d++) {
+        struct symbol *counter = heaviest->loop[d]->counter;
         const struct poly *extent = invariant_extent(
-            position_bounds(heaviest, poly_symbol(arena, heaviest->loop[d]->counter)),
-            whole->context);
-        if (extent && extent->count * points->count <= 16)
+            position_bounds(heaviest, poly_symbol(arena, counter)), whole->context);
+        if (extent && extent->count * points->count <= 16 &&
+            (saves_work || moves_through_memory(arena, heaviest, counter)))
             points = poly_mul(points, extent);
     }
-    double saved = fmax(compute_cycles(source) - compute_cycles(root), compute_cycles(source) / 16);
-    double least = 2 * overhead * fmax(poly_estimate(points), 1) / fmax(saved, 1);
-    PUSH(arena, sizes, poly_offset(points, -(int64_t)fmin(least, 1e6)));
+    double share = saves_work
+                       ? 2 * overhead / saved
+                       : 2.0 * cache_bytes(whole->planner->target->cpu, 1) /
+                             footprint(arena, fragment_statements(whole), (struct tensors){0});
+    PUSH(arena, sizes,
+         poly_offset(points, -(int64_t)fmin(share * fmax(poly_estimate(points), 1), 1e6)));
     return sizes;
 }
 
@@ -179,7 +197,11 @@ static bool pays(const struct region *region, const struct plan *plan, const str
 const struct plan *plan_region(struct arena *arena, const struct region *region,
                                const struct plan_request *request)
 {
-    struct planner planner = {arena,     region, request, request->target, solver_new(arena),
+    struct planner planner = {arena,
+                              region,
+                              request,
+                              request->target,
+                              solver_new(arena),
                               .allocated_before = arena->allocated};
     struct plan *plan = NEW(arena, struct plan);
     *plan = (struct plan){.region = region,

@@ -131,18 +131,6 @@ static const struct access *replace_element(const struct access *access, void *c
     return access_equal(access, replacement->element) ? replacement->held : access;
 }
 
-static const struct access *new_register(struct promoter *promoter, const struct tensor *like)
-{
-    struct tensor *tensor = NEW(promoter->arena, struct tensor);
-    *tensor = (struct tensor){.id = -1,
-                              .name = arena_format(promoter->arena, "%s_held", like->name),
-                              .type = like->type,
-                              .storage = STORAGE_PRIVATE,
-                              .written = true};
-    PUSH(promoter->arena, promoter->tile->registers, tensor);
-    return CLONE(promoter->arena, struct access, &(struct access){.tensor = tensor});
-}
-
 static void promote(struct promoter *promoter, struct scope scope)
 {
     struct arena *arena = promoter->arena;
@@ -155,7 +143,10 @@ static void promote(struct promoter *promoter, struct scope scope)
     struct statement *store = find_transfer(promoter, scope, users);
     if (!store)
         return;
-    struct replacement replacement = {scope.element, new_register(promoter, scope.element->tensor)};
+    struct replacement replacement = {
+        scope.element, new_register(arena, promoter->tile,
+                                    arena_format(arena, "%s_held", scope.element->tensor->name),
+                                    scope.element->tensor->type)};
     const struct statement *first = users.at[0];
     if (first->depth > scope.depth || accesses_hold(statement_reads(arena, first), scope.element) ||
         !runs_only_where(promoter, store, first, first->conditions, scope.depth)) {

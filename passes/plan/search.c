@@ -170,19 +170,47 @@ static bool outer_loop_carries(const struct fragment *cycle)
     return false;
 }
 
+static bool touches_a_scalar(struct members members, const struct fragment *fragment)
+{
+    FOR_EACH (local, fragment->locals)
+        FOR_EACH (member, members)
+            if ((*local)->tensor->storage == STORAGE_PRIVATE &&
+                member_touches(member, (*local)->tensor))
+                return true;
+    return false;
+}
+
+/* Whether the run is one cycle and just the statements that set and use its scalars. */
+static bool holds_its_scalars(const struct joiner *joiner, const struct fragment *run, int first,
+                              int end)
+{
+    FOR_EACH (local, joiner->fragment->locals) {
+        bool is_local = (*local)->tensor->storage != STORAGE_PRIVATE, is_touched = false;
+        FOR_EACH (own, run->locals)
+            is_local |= *own == *local;
+        FOR_EACH (member, run->members)
+            is_touched |= member_touches(member, (*local)->tensor);
+        if (is_touched && !is_local)
+            return false;
+    }
+    return end - first == 1 || (touches_a_scalar(joiner->groups.at[first], run) &&
+                                touches_a_scalar(joiner->groups.at[end - 1], run));
+}
+
 static const struct node *plan_as_tile(const struct joiner *joiner, int first, int end,
                                        bool *may_grow)
 {
     struct fragment run = run_of(joiner, first, end);
     const struct node *best = plan_tile(&run);
-    *may_grow = best;
-    if (end - first > 1 || !fragment_outer_loop(&run))
+    *may_grow = best || fragment_outer_loop(&run);
+    if (!fragment_outer_loop(&run))
         return best;
-    if (outer_loop_carries(&run)) {
+    if (end - first == 1 && outer_loop_carries(&run)) {
         best = cheaper(&run, best, plan_loop(&run));
         best = cheaper(&run, best, plan_waves(&run));
     }
-    return cheaper(&run, best, plan_blocks(&run));
+    return holds_its_scalars(joiner, &run, first, end) ? cheaper(&run, best, plan_blocks(&run))
+                                                       : best;
 }
 
 /* Whether each local tensor that the run touches has a home, in the plan or outside it. */

@@ -10,6 +10,7 @@ enum {
     CALL_SIZE = 300,
     LANE_FACTOR_LIMIT = 1 << 20,
     TRANSPOSED_ROWS = 8,
+    LONG_AXIS = 3840, /* which every shape divides */
     SHORT_CHAIN = 32, /* steps that the processor overlaps with the next frame's */
 };
 
@@ -118,26 +119,32 @@ static int constant_extent(struct axis axis)
 {
     int64_t extent;
     bool is_known = poly_is_constant(poly_sub(axis.range.upper, axis.range.lower), &extent);
-    return is_known && extent > 0 && extent < 1024 ? (int)extent : 1024;
+    return is_known && extent > 0 && extent < LONG_AXIS ? (int)extent : LONG_AXIS;
 }
 
-/* The tile with the most accumulators that leaves registers for the operands. */
+/* The best shape that leaves registers for the operands. */
 static void fill_registers(const struct planner *planner, struct demand demand, struct tile *tile)
 {
     static const struct {
         int rows, vectors;
     } shapes[] = {{6, 4}, {5, 4}, {6, 3}, {4, 4}, {6, 2}, {4, 3}, {5, 2}, {4, 2}, {3, 2}, {2, 2}};
-    int vectors_wanted = (constant_extent(tile->lane) + tile->lanes - 1) / tile->lanes;
+    int vectors = (constant_extent(tile->lane) + tile->lanes - 1) / tile->lanes,
+        rows = constant_extent(tile->row);
     int accumulators = demand.accumulators ? demand.accumulators : 2;
+    double best = INFINITY;
+    tile->rows = tile->vectors = 2;
     for (int s = 0; s < COUNT_OF(shapes); s++) {
-        tile->rows = shapes[s].rows;
-        tile->vectors = shapes[s].vectors;
-        int live =
-            (accumulators * tile->rows + (demand.lane_loads > 1 ? 2 : 1)) * tile->vectors + 1;
-        if (live <= planner->target->vector_registers && tile->rows <= constant_extent(tile->row) &&
-            (tile->vectors <= vectors_wanted || tile->vectors == 2) &&
-            tile->rows * tile->vectors * demand.size <= CODE_BUDGET)
-            return;
+        int height = shapes[s].rows, width = shapes[s].vectors;
+        /* Twice the cycles of one step over the whole of both axes. */
+        double time = ceil((double)rows / height) * ceil((double)vectors / width) *
+                      (fmax(height * width * accumulators, 8) + 0.5 * height + width);
+        if (time < best &&
+            (accumulators * height + 1) * width + 1 <= planner->target->vector_registers &&
+            height * width * demand.size <= CODE_BUDGET) {
+            best = time;
+            tile->rows = height;
+            tile->vectors = width;
+        }
     }
 }
 
@@ -196,6 +203,8 @@ const struct node *shape_tile(const struct fragment *fragment, const struct tile
             PUSH(arena, tile->outer, gathered->outer.at[a]);
     if (!choose_sizes(fragment->planner, tile) || !conditions_allow(arena, tile))
         return NULL;
+    if (tile->lane.counter && !tile->row.counter)
+        hoist_invariants(fragment, tile);
     if (tile->lane.counter)
         pack_operands(fragment, tile);
     else

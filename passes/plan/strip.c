@@ -117,12 +117,15 @@ struct fragment strip_body(const struct fragment *fragment, const struct alignme
                                               range_constraints(window, alignment->position[m]));
         PUSH(arena, body.members, member);
     }
+    body.context =
+        polys_join(arena, body.context,
+                   (struct polys){(const struct poly *[]){poly_offset(strip->height, -1)}, 1, 1});
     body.is_whole = false;
     body.in_strip = true;
     body.locals = (struct buffers){0};
     if (strip->time.counter)
         return body;
-    body.context = polys_join(arena, fragment->context, range_constraints(strip->range, first));
+    body.context = polys_join(arena, body.context, range_constraints(strip->range, first));
     narrow_locals(fragment, (struct round){alignment->position, first, strip->height}, &body.locals,
                   sliding);
     return body;
@@ -343,13 +346,15 @@ static void size_wave(const struct planner *planner, struct strip *strip, const 
     const struct cpu *cpu = planner->target->cpu;
     int budget = 1024 * knob(planner, KNOB_STRIP_KIB, cache_bytes(cpu, 1) / 2048, 1, 1 << 16);
     const struct poly *per_step = poly_scale(bytes, strip->slope ? strip->slope : 1);
-    const struct poly *few = poly_min(positions_in(cache_bytes(cpu, 2) / 2, per_step),
+    const struct poly *few = poly_min(positions_in(cache_bytes(cpu, 2) / 4, per_step),
                                       poly_constant(arena, LEAST_WAVE_STEPS));
     strip->steps = poly_max(poly_max(positions_in(budget, per_step), few), poly_constant(arena, 1));
     if (planner->request->knobs.value[KNOB_TIME_STEPS])
         strip->steps = poly_constant(arena, knob(planner, KNOB_TIME_STEPS, 1, 1, 1024));
     strip->budget_bytes = budget;
-    set_height(strip, poly_max(positions_in(budget / 2, bytes), poly_min(positions_in(budget, bytes), poly_constant(arena, LEAST_WAVE_HEIGHT))));
+    set_height(strip, poly_max(positions_in(budget / 2, bytes),
+                               poly_min(positions_in(budget, bytes),
+                                        poly_constant(arena, LEAST_WAVE_HEIGHT))));
 }
 
 static const struct node *waves_of(const struct fragment *fragment,
@@ -375,7 +380,7 @@ static const struct node *waves_of(const struct fragment *fragment,
     double live =
         poly_estimate(bytes) * (poly_estimate(strip->height) + steps * (double)strip->slope);
     for (int level = 0; level < CACHE_LEVELS; level++)
-        body.fits[level] |= live <= cache_bytes(fragment->planner->target->cpu, level);
+        body.fits[level] |= live <= usable_cache(fragment->planner, level);
     const struct node *inner = plan_fragment(&body);
     if (!inner)
         return NULL;

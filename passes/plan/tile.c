@@ -71,6 +71,25 @@ static bool uses_inner_loop(const struct poly *poly, const struct statement *sta
     return false;
 }
 
+/* The statement's conditions on the loop at `depth`, and what its inner loops' own bounds need. */
+static struct polys limits_at(struct arena *arena, const struct statement *statement, int depth)
+{
+    struct polys limits = {0};
+    FOR_EACH (condition, statement->conditions)
+        if (!uses_inner_loop(*condition, statement, depth))
+            PUSH(arena, limits, *condition);
+    if (statement->depth != depth + 2)
+        return limits;
+    const struct loop *inner = statement->loop[depth + 1];
+    struct bounds bounds =
+        bounds_on(arena, polys_join(arena, loop_constraints(arena, inner), statement->conditions),
+                  inner->counter);
+    FOR_EACH (lower, bounds.lower)
+        FOR_EACH (upper, bounds.upper)
+            PUSH(arena, limits, poly_offset(poly_sub(*upper, *lower), -1));
+    return limits;
+}
+
 static void tighten(struct arena *arena, struct statement **run, int count, int depth,
                     struct polys facts);
 
@@ -79,14 +98,20 @@ static void tighten_loop(struct arena *arena, struct statement **run, int count,
 {
     struct loop *loop = CLONE(arena, struct loop, run[0]->loop[depth]);
     struct polys limits = loop_constraints(arena, loop);
-    FOR_EACH (condition, run[0]->conditions) {
-        bool is_limit = bound_direction(*condition, loop->counter) &&
-                        !uses_inner_loop(*condition, run[0], depth);
-        for (int s = 1; s < count && is_limit; s++)
-            is_limit = polys_hold(run[s]->conditions, *condition);
-        if (is_limit)
-            PUSH(arena, limits, *condition);
-    }
+    struct polys *own = NEW_ARRAY(arena, struct polys, count);
+    bool any_conditions = false;
+    for (int s = 0; s < count; s++)
+        any_conditions |= run[s]->conditions.count > 0;
+    for (int s = 0; s < count && any_conditions; s++)
+        own[s] = limits_at(arena, run[s], depth);
+    for (int s = 0; s < count; s++)
+        FOR_EACH (limit, own[s]) {
+            bool is_shared = bound_direction(*limit, loop->counter);
+            for (int other = 0; other < count && is_shared; other++)
+                is_shared = other == s || implies(own[other], *limit);
+            if (is_shared)
+                PUSH(arena, limits, *limit);
+        }
     limits = without_implied(arena, limits, facts);
     struct bounds bounds = bounds_on(arena, limits, loop->counter);
     loop->lower = bounds.lower;
@@ -155,6 +180,21 @@ struct statements statements_substitute(struct statements statements, const stru
         PUSH(value->arena, changed, statement);
     }
     return changed;
+}
+
+const struct access *new_register(struct arena *arena, struct tile *tile, const char *name,
+                                  enum scalar type)
+{
+    struct tensor tensor = {
+        .id = -1, .name = name, .type = type, .storage = STORAGE_PRIVATE, .written = true};
+    struct access access = {.tensor = CLONE(arena, struct tensor, &tensor)};
+    PUSH(arena, tile->registers, access.tensor);
+    return CLONE(arena, struct access, &access);
+}
+
+int sure_operands(const struct expr *expr)
+{
+    return expr->kind == EXPR_OP && expr->op == OP_SELECT ? 1 : expr->arity;
 }
 
 bool is_panel(const struct access *access)

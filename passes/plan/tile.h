@@ -13,6 +13,7 @@ void pair_products(struct arena *arena, struct tile *tile);
 /* With these of its axes, by index, as lanes and rows; -1 for none.  Null if they cannot be. */
 const struct node *shape_tile(const struct fragment *fragment, const struct tile *gathered,
                               int lane, int row);
+void hoist_invariants(const struct fragment *fragment, struct tile *tile);
 /* Gives the tile its blocked loop and its panels, once it has a shape. */
 void pack_operands(const struct fragment *fragment, struct tile *tile);
 /* Lists the loops of a tile without lanes whose sums may run across lanes. */
@@ -44,6 +45,10 @@ struct statements innermost_body(struct statements statements, int first);
 /* In its loops' bounds too. */
 struct statements statements_substitute(struct statements statements, const struct symbol *symbol,
                                         const struct poly *value);
+const struct access *new_register(struct arena *arena, struct tile *tile, const char *name,
+                                  enum scalar type);
+/* How many of its operands are evaluated whenever it is. */
+int sure_operands(const struct expr *expr);
 bool is_panel(const struct access *access);
 bool accesses_hold(struct accesses accesses, const struct access *access);
 /* Whether no statement of the tile can change the expression's value. */

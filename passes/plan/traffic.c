@@ -6,11 +6,15 @@
 
 #include <math.h>
 
-enum { LINE_BYTES = 64, COLUMN_WALK_PENALTY = 3 };
+enum { LINE_BYTES = 64, COLUMN_WALK_PENALTY = 3, TYPICAL_TRIPS = 64 };
 
 static double place_counter(struct symbol *counter, struct range range)
 {
     double lower = poly_estimate(range.lower), upper = poly_estimate(range.upper);
+    /* Sizes that are assumed one by one may leave a loop empty. */
+    if (upper <= lower && !poly_varies(range.lower) && !poly_varies(range.upper) &&
+        !poly_is_constant(poly_sub(range.upper, range.lower), NULL))
+        upper = lower + TYPICAL_TRIPS;
     counter->size = (int64_t)fmax(fmin((lower + upper) / 2, 1e15), -1e15);
     return fmax(upper - lower, 1);
 }
@@ -141,12 +145,25 @@ double footprint(struct arena *arena, struct statements statements, struct tenso
     return total(usages_of(arena, statements, but), false);
 }
 
+/* Real arrays are often far larger than assumed ones, so a plan made on a guess does not count on
+   much of the last level. */
+double usable_cache(const struct planner *planner, int level)
+{
+    enum { GUESSED_LIMIT = 3 << 20 };
+    int bytes = cache_bytes(planner->target->cpu, level);
+    FOR_EACH (parameter, planner->region->parameters)
+        if ((*parameter)->size_origin == SIZE_ASSUMED && !(*parameter)->is_address &&
+            bytes > GUESSED_LIMIT)
+            return GUESSED_LIMIT;
+    return bytes;
+}
+
 void settle_in_caches(struct fragment *body)
 {
     const struct planner *planner = body->planner;
     double bytes = footprint(planner->arena, fragment_statements(body), (struct tensors){0});
     for (int level = 0; level < CACHE_LEVELS; level++)
-        body->fits[level] |= bytes <= cache_bytes(planner->target->cpu, level);
+        body->fits[level] |= bytes <= usable_cache(planner, level);
 }
 
 /* The outermost loop whose body fits the cache is the last that gets any reuse from it. */
@@ -216,7 +233,7 @@ void charge_traffic(const struct fragment *fragment, const struct tile *tile, st
         PUSH(arena, statements, panel->fill);
     for (int level = 0; level < CACHE_LEVELS && !fragment->fits[level]; level++)
         cost->spent[RESOURCE_L2_BYTES + level] +=
-            misses(arena, tile, statements, cache_bytes(fragment->planner->target->cpu, level));
+            misses(arena, tile, statements, usable_cache(fragment->planner, level));
 }
 
 void price_repetition(const struct fragment *fragment, const struct fragment *body, double trips,
