@@ -7,7 +7,7 @@ RESULTS := $(BUILD)/testsuite
 
 $(WRITER_PLUGIN): $(call objects,$(PLUGIN_SOURCES) testsuite/tensoropt.writer/driver.c) $(LIBRARY)
 	@mkdir -p $(@D)
-	$(LINK_PLUGIN)
+	$(LINK_PLUGIN) -Wl,--wrap=optimize_function
 
 -include $(BUILD)/objects/testsuite/tensoropt.writer/driver.d
 

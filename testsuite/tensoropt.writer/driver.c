@@ -1,4 +1,4 @@
-/* Stands in for passes/optimize.c, to test the writer alone.  The loop of a function of steps.c
+/* Stands in for optimize_function, to test the writer alone.  The loop of a function of steps.c
    becomes the step that its attribute names, once for each number of lanes. */
 #include "passes/ir/function.h"
 #include "passes/lower/builder.h"
@@ -14,60 +14,6 @@ struct step {
     char name[16];
     enum scalar result, operand;
 };
-
-struct unit *unit_open(struct arena *arena, const struct unit_request *request,
-                       struct messages *messages)
-{
-    (void)request, (void)messages;
-    return arena_alloc(arena, 1);
-}
-
-bool unit_is_quiet(const struct unit *unit)
-{
-    return unit;
-}
-
-bool unit_may_rewrite(const struct unit *unit, struct arena *arena, struct owner function)
-{
-    (void)unit, (void)arena, (void)function;
-    return false;
-}
-
-const char *unit_close(struct unit *unit, struct messages *messages)
-{
-    (void)unit, (void)messages;
-    return NULL;
-}
-
-const char *settings_error(struct arena *arena, const char *settings)
-{
-    (void)arena, (void)settings;
-    return NULL;
-}
-
-bool unit_has_manifest(const struct unit *unit)
-{
-    return !unit;
-}
-
-bool settings_declare_costs(struct arena *arena, const char *settings)
-{
-    return settings_error(arena, settings);
-}
-
-const char *costs_error(struct arena *arena, const char *settings, struct strings parameters)
-{
-    (void)parameters;
-    return settings_error(arena, settings);
-}
-
-struct messages estimate_declared(struct arena *arena, struct unit *unit,
-                                  const struct function_request *request,
-                                  const struct declared_use *use)
-{
-    (void)arena, (void)unit, (void)request, (void)use;
-    return (struct messages){0};
-}
 
 static enum scalar scalar_named(const char *name)
 {
@@ -201,15 +147,16 @@ static const struct site *site_of_loop(struct arena *arena, const struct ssa_fun
     return site;
 }
 
-struct outcome optimize_function(struct arena *arena, struct unit *unit,
-                                 const struct function_request *request)
+/* NOLINTNEXTLINE(bugprone-reserved-identifier): the linker's --wrap looks for this name. */
+struct outcome __wrap_optimize_function(struct arena *arena, struct unit *unit,
+                                        const struct function_request *request)
 {
     (void)unit;
     struct outcome outcome = {0};
     struct step step;
     char result[8], operand[8];
     if (!request->settings ||
-        sscanf(request->settings, "%15s %7s %7s", step.name, result, operand) != 3)
+        sscanf(request->settings, "arch = %15s %7s %7s", step.name, result, operand) != 3)
         return outcome;
     step.result = scalar_named(result);
     step.operand = scalar_named(operand);

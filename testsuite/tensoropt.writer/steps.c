@@ -76,8 +76,9 @@ static void compare(const char *name, const char *result, const char *operand, e
     }
 
 #define NUMBERED_CASE(n, step, R, T, data, formula)                                                \
-    __attribute__((noipa, tensoropt(step " " #R " " #T))) LOOP(written_##n, R, T, formula)         \
-        LOOP(plain_##n, R, T, formula) __attribute__((constructor)) static void run_##n(void)      \
+    __attribute__((noipa, tensoropt("arch = " step " " #R " " #T)))                                \
+    LOOP(written_##n, R, T, formula) LOOP(plain_##n, R, T, formula)                                \
+        __attribute__((constructor)) static void run_##n(void)                                     \
     {                                                                                              \
         compare(step, #R, #T, data, written_##n, plain_##n);                                       \
     }
