@@ -124,6 +124,10 @@ static bool read_statement(reader *r, gimple *statement)
     case GIMPLE_CALL: return read_call(r, as_a<gcall *>(statement));
     case GIMPLE_COND: return read_branch(r, as_a<gcond *>(statement));
     case GIMPLE_LABEL: return !FORCED_LABEL(gimple_label_label(as_a<glabel *>(statement)));
+    case GIMPLE_SWITCH:
+        if (chained_switch(gimple_bb(statement)))
+            read_switch(r, as_a<gswitch *>(statement));
+        return chained_switch(gimple_bb(statement));
     case GIMPLE_NOP:
     case GIMPLE_PREDICT: return true;
     default: return false;
@@ -157,10 +161,40 @@ static void read_block(reader *r, basic_block bb)
     }
 }
 
+/* The block that an edge leaves from, which for a switch is one of its chain; or null. */
+static ssa_block *source_of(reader *r, edge e, ssa_block **by_index)
+{
+    ssa_block *first = by_index[e->src->index];
+    gswitch *choice = first ? chained_switch(e->src) : nullptr;
+    int place = 0;
+    while (choice && place + 2 < (int)EDGE_COUNT(e->src->succs) && switch_edge(choice, place) != e)
+        place++;
+    return first ? r->reading->function->blocks.at[first->id + place] : nullptr;
+}
+
+static void link_chain(reader *r, gswitch *choice, ssa_block **by_index)
+{
+    int last = (int)EDGE_COUNT(gimple_bb(choice)->succs) - 2;
+    ssa_block **chain = r->reading->function->blocks.at + r->block->id;
+    for (int place = 0; place <= last; place++) {
+        PUSH(r->arena, chain[place]->successors, by_index[switch_edge(choice, place)->dest->index]);
+        PUSH(r->arena, chain[place]->successors,
+             place < last ? chain[place + 1]
+                          : by_index[switch_edge(choice, place + 1)->dest->index]);
+        if (place)
+            PUSH(r->arena, chain[place]->predecessors, chain[place - 1]);
+    }
+}
+
 static void link_block(reader *r, basic_block bb, ssa_block **by_index)
 {
     edge e;
     edge_iterator iterator;
+    FOR_EACH_EDGE (e, iterator, bb->preds)
+        if (ssa_block *source = source_of(r, e, by_index))
+            PUSH(r->arena, r->block->predecessors, source);
+    if (gswitch *choice = chained_switch(bb))
+        return link_chain(r, choice, by_index);
     bool is_plain = r->block->condition || EDGE_COUNT(bb->succs) <= 1;
     FOR_EACH_EDGE (e, iterator, bb->succs) {
         is_plain &= !(e->flags & EDGE_COMPLEX);
@@ -173,9 +207,6 @@ static void link_block(reader *r, basic_block bb, ssa_block **by_index)
         std::swap(r->block->successors.at[0], r->block->successors.at[1]);
     if (!is_plain)
         append(r, SSA_OPAQUE, SCALAR_I64)->name = "the call that may throw";
-    FOR_EACH_EDGE (e, iterator, bb->preds)
-        if (by_index[e->src->index])
-            PUSH(r->arena, r->block->predecessors, by_index[e->src->index]);
 }
 
 /* What an argument needs, such as the address of an element, is computed where it comes from. */
@@ -202,7 +233,7 @@ static void read_phi_arguments(reader *r, basic_block bb, ssa_block **by_index)
     for (gphi_iterator at = gsi_start_nonvirtual_phis(bb); !gsi_end_p(at);
          gsi_next_nonvirtual_phi(&at))
         for (unsigned p = 0; p < EDGE_COUNT(bb->preds); p++)
-            if ((r->block = by_index[EDGE_PRED(bb, p)->src->index]))
+            if ((r->block = source_of(r, EDGE_PRED(bb, p), by_index)))
                 read_phi_argument(r, r->by_version[SSA_NAME_VERSION(gimple_phi_result(at.phi()))],
                                   gimple_phi_arg_def(at.phi(), p));
 }
@@ -265,12 +296,17 @@ static ssa_block **make_blocks(reader *r, function *fun)
             continue;
         basic_block bb = BASIC_BLOCK_FOR_FN(fun, order[b]);
         ssa_block *block = by_index[bb->index] = NEW(r->arena, ssa_block);
-        block->id = r->reading->blocks.count;
         block->loop = read_loop(r, bb->loop_father, by_number);
         if (block->loop->parent && bb == bb->loop_father->header)
             block->loop->header = block;
-        PUSH(r->arena, r->reading->blocks, bb);
-        PUSH(r->arena, r->reading->function->blocks, block);
+        for (int links = chained_switch(bb) ? (int)EDGE_COUNT(bb->succs) - 1 : 1; links > 0;
+             links--) {
+            block->id = r->reading->blocks.count;
+            PUSH(r->arena, r->reading->blocks, bb);
+            PUSH(r->arena, r->reading->function->blocks, block);
+            block = links > 1 ? CLONE(r->arena, ssa_block, block) : block;
+            block->is_link = block != by_index[bb->index];
+        }
     }
     return by_index;
 }
@@ -325,12 +361,15 @@ struct reading *read_function(struct arena *arena, function *fun)
     FOR_EACH (block, read->blocks) {
         basic_block bb = r.reading->blocks.at[(*block)->id];
         r.block = *block;
-        read_block(&r, bb);
-        link_block(&r, bb, by_index);
+        if (!r.block->is_link) {
+            read_block(&r, bb);
+            link_block(&r, bb, by_index);
+        }
         place_loop(*block, bb);
     }
-    FOR_EACH (bb, r.reading->blocks)
-        read_phi_arguments(&r, *bb, by_index);
+    FOR_EACH (block, read->blocks)
+        if (!(*block)->is_link)
+            read_phi_arguments(&r, r.reading->blocks.at[(*block)->id], by_index);
     promote_locals(&r);
     return r.reading;
 }

@@ -147,6 +147,11 @@ ssa_value *read_object(reader *r, tree object)
     return value;
 }
 
+static const char *stem(reader *r, const char *name)
+{
+    return arena_format(r->arena, "%.*s", (int)strcspn(name, "."), name);
+}
+
 static void name_part(reader *r, ssa_value *value, tree name, tree_code part)
 {
     tree type = TREE_TYPE(name);
@@ -158,6 +163,9 @@ static void name_part(reader *r, ssa_value *value, tree name, tree_code part)
     if (value->kind == SSA_OPAQUE)
         return;
     value->name = user_name(r, SSA_NAME_IDENTIFIER(name));
+    /* The pointer to a variable-length array `row` is `row.7`. */
+    if (!value->name && value->kind == SSA_ALLOCATE && value->is_local && SSA_NAME_IDENTIFIER(name))
+        value->name = stem(r, IDENTIFIER_POINTER(SSA_NAME_IDENTIFIER(name)));
     if (value->name && !is_whole)
         value->name =
             arena_format(r->arena, "%s.%s", value->name, part == REALPART_EXPR ? "re" : "im");
@@ -198,7 +206,7 @@ void read_binding(reader *r, gimple *statement)
         return;
     const char *name = user_name(r, DECL_NAME(gimple_debug_bind_get_var(statement)));
     if (name)
-        value->name = arena_format(r->arena, "%.*s", (int)strcspn(name, "."), name);
+        value->name = stem(r, name);
 }
 
 static parts read_name(reader *r, tree name)

@@ -48,6 +48,11 @@ ssa_value *read_address(reader *r, tree reference);
 parts read_load(reader *r, tree reference);
 bool read_store(reader *r, tree reference, tree value);
 
+/* read_switch.cc */
+gswitch *chained_switch(basic_block bb); /* null unless the block ends in one */
+edge switch_edge(gswitch *choice, int place);
+void read_switch(reader *r, gswitch *choice);
+
 /* read_assign.cc and read_call.cc: false if the statement has no transcription. */
 ssa_value *read_comparison(reader *r, tree_code code, tree left, tree right);
 bool read_assign(reader *r, gassign *assign);

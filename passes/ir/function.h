@@ -76,6 +76,7 @@ struct ssa_block {
     struct place place;    /* of the branch */
     struct ssa_loop *loop; /* the innermost */
     bool is_in_library;    /* its branch is in a system header */
+    bool is_link;          /* a later test of a switch: the edge into it is not in the program */
     bool returns;
 };
 

@@ -93,7 +93,7 @@ static bool next_piece(struct scan *scan, int first, struct piece *piece)
     for (int m = first; m < members.count; m++) {
         const struct ssa_block *block = members.at[m];
         bool is_loop = block->loop != scan->level, is_optional = scan->open.count > 1;
-        if (!piece->loop && !is_optional) {
+        if (!piece->loop && !is_optional && !block->is_link) {
             piece->core = m;
             piece->entry = scan->open.at[0];
         }

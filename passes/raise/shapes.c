@@ -135,11 +135,29 @@ static void insert_stride(struct raising *r, struct polys *strides, const struct
     }
 }
 
+/* Divides, and rounds constant factors too: 2001 * i is i rows of 2000 and i more, and 1999 * i is
+   i rows and i less. */
+static const struct poly *whole_rows(const struct poly *offset, const struct poly *stride,
+                                     const struct poly **rest)
+{
+    int64_t width = poly_content(stride);
+    const struct poly *units = poly_divide(offset, primitive(stride), NULL);
+    const struct poly *rows = poly_constant(offset->arena, 0);
+    FOR_EACH (term, *units) {
+        struct term rounded = *term;
+        int64_t slack = term->coefficient < 0 ? -(width / HALO) : width / HALO;
+        rounded.coefficient = (int64_t)(((__int128)term->coefficient + slack) / width);
+        rows = poly_add(rows, poly_term(offset->arena, &rounded));
+    }
+    *rest = poly_sub(offset, poly_mul(rows, stride));
+    return rows;
+}
+
 /* Writes a stride as constant multiples of those in `basis`, which rise. */
 static bool express(struct polys basis, const struct poly *stride, int64_t *multiples)
 {
     for (int d = basis.count - 1; d >= 0; d--) {
-        const struct poly *rest, *times = poly_divide(stride, basis.at[d], &rest);
+        const struct poly *rest, *times = whole_rows(stride, basis.at[d], &rest);
         multiples[d] = 0;
         if (poly_is_constant(times, &multiples[d]))
             stride = rest;
@@ -222,6 +240,52 @@ static struct polys find_basis(struct raising *r, struct walks walks)
     return basis;
 }
 
+/* Whether a loop that steps by `finer` covers just one `stride`. */
+static bool fits_tightly(struct raising *r, struct walks walks, const struct poly *finer,
+                         const struct poly *stride)
+{
+    FOR_EACH (walk, walks)
+        FOR_EACH (step, walk->steps) {
+            if (ratio(step->stride, finer) != 1)
+                continue;
+            struct interval range =
+                range_of(r, poly_symbol(r->arena, step->variable), walk->member->touch->context);
+            if (poly_equal(poly_mul(poly_offset(poly_sub(range.greatest, range.least), 1), finer),
+                           stride))
+                return true;
+        }
+    return false;
+}
+
+static int claim_to_be_next(struct raising *r, struct walks walks, struct polys basis, int d,
+                            int candidate)
+{
+    const struct poly *stride = basis.at[candidate];
+    for (int other = d; other < basis.count; other++)
+        if (other != candidate && poly_divide_exactly(stride, basis.at[other]))
+            return 0;
+    if (fits_tightly(r, walks, basis.at[d - 1], stride))
+        return 3;
+    return poly_divide_exactly(stride, basis.at[d - 1]) ? 2 : 1;
+}
+
+/* In out[t * C + h * hs + i] with i < hs, the stride after 1 is hs, whatever C is. */
+static void order_basis(struct raising *r, struct walks walks, struct polys basis)
+{
+    for (int d = 1; d + 1 < basis.count; d++) {
+        int best = d, best_claim = 0;
+        for (int candidate = d; candidate < basis.count; candidate++) {
+            int claim = claim_to_be_next(r, walks, basis, d, candidate);
+            best = claim > best_claim ? candidate : best;
+            best_claim = claim > best_claim ? claim : best_claim;
+        }
+        const struct poly *next = basis.at[best];
+        for (; best > d; best--)
+            basis.at[best] = basis.at[best - 1];
+        basis.at[d] = next;
+    }
+}
+
 static bool has_stride(const struct walk *walk, const struct poly *stride)
 {
     FOR_EACH (step, walk->steps)
@@ -280,7 +344,7 @@ static struct polys split_walk(struct raising *r, const struct walk *walk, struc
                                0};
     const struct poly *rest = walk->fixed;
     for (int d = basis.count - 1; d >= 0; d--)
-        subscripts.at[d] = poly_divide(rest, basis.at[d], &rest);
+        subscripts.at[d] = whole_rows(rest, basis.at[d], &rest);
     FOR_EACH (step, walk->steps) {
         int64_t multiples[MAX_RANK];
         if (!express(basis, step->stride, multiples))
@@ -417,6 +481,7 @@ bool shape_group(struct raising *r, struct group *group)
     struct polys basis = find_basis(r, walks);
     if (equate_strides(r, group, walks, basis))
         return false;
+    order_basis(r, walks, basis);
     FOR_EACH (walk, walks)
         walk->member->subscripts = split_walk(r, walk, basis);
     if (split_flat_loops(r, group, basis))
