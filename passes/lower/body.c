@@ -58,34 +58,80 @@ static void lower_step(struct frame *frame, struct statements body, int depth,
     frame->stand_ins = outer;
 }
 
-static bool transposes(const struct frame *frame, struct statements body, int depth)
+/* The first read that a run of steps would transpose, or null. */
+static const struct access *transposed_read(const struct frame *frame, struct statements body,
+                                            int depth)
 {
-    bool any = false;
+    const struct access *found = NULL;
     FOR_EACH (statement, body) {
         if ((*statement)->depth != depth + 1)
-            return false;
+            return NULL;
         struct accesses reads = statement_reads(frame->b->arena, *statement);
         FOR_EACH (read, reads)
-            any |= transposed_span(frame, *read, body.at[0]->loop[depth]->counter) > 0;
+            if (!found && transposed_span(frame, *read, body.at[0]->loop[depth]->counter))
+                found = *read;
     }
-    return any;
+    return found;
+}
+
+static void lower_run(struct frame frame, struct statements body, int depth, value first)
+{
+    const struct poly *at = poly_of(frame.b, first, "step");
+    struct run run = {body.at[0]->loop[depth]->counter, 0, frame.b->open.count, {0}};
+    frame.run = &run;
+    for (; run.position < RUN_LENGTH; run.position++)
+        lower_step(&frame, body, depth, poly_offset(at, run.position));
+}
+
+static void lower_runs(struct frame frame, struct statements body, int depth, value first,
+                       value stop)
+{
+    lower_run(frame, body, depth, begin_for(frame.b, first, stop, integer(frame.b, RUN_LENGTH)));
+    end_block(frame.b);
+}
+
+/* Rows that are a multiple of a page apart fall in one set of the cache, which holds only half a
+   frame's rows.  The second half then runs some way behind the first.  Null if it cannot. */
+static value find_lag(const struct frame *frame, struct statements body, const struct access *read,
+                      value steps)
+{
+    enum { PAGE_BYTES = 4096, LAG_BYTES = 1024 };
+    struct builder *b = frame->b;
+    const struct poly *stride =
+        poly_coefficient(address_of(frame->lowering, read), frame->lane_counter);
+    FOR_EACH (statement, body)
+        if (!frame_register(frame, (*statement)->write->tensor))
+            return NULL;
+    if (frame->rows > 1 || frame->vectors % 2 || !stride || poly_varies(stride))
+        return NULL;
+    value lag = integer(b, LAG_BYTES / scalar_bytes(read->tensor->type));
+    value collide =
+        binary(b, OP_LE, binary(b, OP_AND, evaluate(b, stride), integer(b, PAGE_BYTES - 1)),
+               integer(b, 0));
+    return ternary(b, OP_SELECT,
+                   both(b, collide, binary(b, OP_GE, steps, binary(b, OP_ADD, lag, lag))), lag,
+                   integer(b, 0));
 }
 
 /* Takes a few steps at a time, so that one transposition serves them all. */
-static value lower_runs(struct frame *frame, struct statements body, int depth, value first,
-                        value end)
+static value lower_transposed(struct frame *frame, struct statements body, int depth,
+                              const struct access *read, value first, value end)
 {
     struct builder *b = frame->b;
-    value whole = binary(b, OP_AND, binary(b, OP_MAX, binary(b, OP_SUB, end, first), integer(b, 0)),
+    value steps = binary(b, OP_AND, binary(b, OP_MAX, binary(b, OP_SUB, end, first), integer(b, 0)),
                          integer(b, -RUN_LENGTH));
-    value stop = binary(b, OP_ADD, first, whole);
-    const struct poly *at = poly_of(b, begin_for(b, first, stop, integer(b, RUN_LENGTH)), "step");
-    struct run run = {body.at[0]->loop[depth]->counter, 0, b->open.count, {0}};
-    frame->run = &run;
-    for (; run.position < RUN_LENGTH; run.position++)
-        lower_step(frame, body, depth, poly_offset(at, run.position));
-    frame->run = NULL;
+    value stop = binary(b, OP_ADD, first, steps), lag = find_lag(frame, body, read, steps);
+    if (!lag) {
+        lower_runs(*frame, body, depth, first, stop);
+        return stop;
+    }
+    struct frame ahead = frame_half(frame, false), behind = frame_half(frame, true);
+    lower_runs(ahead, body, depth, first, binary(b, OP_ADD, first, lag));
+    value at = begin_for(b, binary(b, OP_ADD, first, lag), stop, integer(b, RUN_LENGTH));
+    lower_run(ahead, body, depth, at);
+    lower_run(behind, body, depth, binary(b, OP_SUB, at, lag));
     end_block(b);
+    lower_runs(behind, body, depth, binary(b, OP_SUB, stop, lag), stop);
     return stop;
 }
 
@@ -96,8 +142,9 @@ static void lower_steps(struct frame *frame, struct statements body, int depth, 
     FOR_EACH (loop, frame->tile->reordered)
         if (*loop == body.at[0]->loop[depth] && !frame->is_ragged)
             first = lower_reordered(frame, body, first, end);
-    if (!frame->is_ragged && transposes(frame, body, depth))
-        first = lower_runs(frame, body, depth, first, end);
+    const struct access *read = frame->is_ragged ? NULL : transposed_read(frame, body, depth);
+    if (read)
+        first = lower_transposed(frame, body, depth, read, first, end);
     lower_step(frame, body, depth, poly_of(b, begin_for(b, first, end, integer(b, 1)), "step"));
     end_block(b);
 }

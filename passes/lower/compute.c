@@ -350,10 +350,8 @@ static value compute_contracted(struct frame *frame, const struct expr *sum, str
                          compute(frame, product->operand[1], spot),
                          compute(frame, sum->operand[!side], spot)};
     if (sum->op == OP_SUB) {
-        /* On the vector, where GCC folds it into the instruction. */
-        value *negated = &operands[side ? 0 : 2];
-        if (!is_uniform(frame, sum, false))
-            *negated = widened(frame, *negated);
+        /* On a true vector, where GCC folds it into the instruction. */
+        value *negated = &operands[side ? operands[0]->lanes == 1 : 2];
         *negated = unary(frame->b, OP_NEG, *negated);
     }
     return apply(frame, OP_FMA, sum->type, operands, spot.mask);

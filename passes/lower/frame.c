@@ -29,23 +29,23 @@ void frame_set_rows(struct frame *frame, value first, int count, value live)
     frame->first_inner_symbol = b->arena->symbols_made;
 }
 
-void frame_set_lanes(struct frame *frame, struct symbol *counter, int lanes, value first,
-                     value length, int vectors, int certain)
+void frame_set_lanes(struct frame *frame, struct symbol *counter, int lanes,
+                     const struct poly *first, value length, int vectors, int certain)
 {
     struct builder *b = frame->b;
-    int first_symbol = b->arena->symbols_made;
+
     frame->lane_counter = counter;
     frame->lanes = lanes;
     frame->vectors = vectors;
     frame->mask_type = scalar_integer(frame->tile->lane_bytes, true);
     frame->live_lanes = certain < 0 ? length : NULL;
-    const struct poly *start = frame->vector_at[0] = poly_of(b, first, "lane");
-    frame->last_lane = poly_add(start, poly_offset(poly_of(b, length, "length"), -1));
+    frame->vector_at[0] = first;
+    frame->last_lane = poly_add(first, poly_offset(poly_of(b, length, "length"), -1));
     for (int v = 1; v < vectors; v++) {
         value offset = integer(b, (int64_t)v * lanes);
         if (v >= certain)
             offset = binary(b, OP_MIN, offset, binary(b, OP_SUB, length, integer(b, lanes)));
-        frame->vector_at[v] = poly_add(start, poly_of(b, offset, "slide"));
+        frame->vector_at[v] = poly_add(first, poly_of(b, offset, "slide"));
     }
     for (int lane = 0; lane < lanes; lane++) {
         value offset = integer(b, lane);
@@ -56,11 +56,8 @@ void frame_set_lanes(struct frame *frame, struct symbol *counter, int lanes, val
     bool has_loops = false;
     FOR_EACH (statement, frame->tile->statements)
         has_loops |= (*statement)->depth && counter == frame->tile->lane.counter;
-    frame->first_inner_symbol = has_loops ? b->arena->symbols_made : first_symbol;
-    if (frame->tile->lane_first && !frame->masks_spare) {
-        frame->stand_ins.capacity = frame->stand_ins.count;
-        PUSH(b->arena, frame->stand_ins, ((struct stand_in){frame->tile->lane_first, start}));
-    }
+    frame->first_inner_symbol =
+        has_loops || !poly_as_symbol(first) ? b->arena->symbols_made : poly_as_symbol(first)->id;
 }
 
 void frame_make_registers(struct frame *frame)
@@ -76,6 +73,23 @@ void frame_make_registers(struct frame *frame)
                 held->at[row][v] = copy_of(b, constant(b, type, frame->lanes, 0));
         PUSH(b->arena, frame->registers, held);
     }
+}
+
+struct frame frame_half(const struct frame *frame, bool second)
+{
+    struct frame half = *frame;
+    half.vectors = frame->vectors / 2;
+    int skipped = second ? half.vectors : 0;
+    for (int v = 0; v < half.vectors; v++)
+        half.vector_at[v] = frame->vector_at[skipped + v];
+    half.registers = (struct helds){0};
+    FOR_EACH (held, frame->registers) {
+        struct held *part = CLONE(frame->b->arena, struct held, *held);
+        for (int v = 0; v < half.vectors; v++)
+            part->at[0][v] = (*held)->at[0][skipped + v];
+        PUSH(frame->b->arena, half.registers, part);
+    }
+    return half;
 }
 
 struct held *frame_register(const struct frame *frame, const struct tensor *tensor)

@@ -49,7 +49,7 @@ struct memos LIST(struct memo);
 
 /* Consecutive values of a counter that one stretch of straight code covers. */
 struct run {
-    const struct symbol *counter;
+    struct symbol *counter;
     int position, open_blocks;
     struct memos transposed;
 };
@@ -89,8 +89,10 @@ struct frame frame_new(struct lowering *lowering, const struct tile *tile);
 void frame_set_rows(struct frame *frame, value first, int count, value live);
 /* `length` lanes from `first`: more than `certain` vectors of them, and at least one.  With
    `certain` negative there is less than one vector. */
-void frame_set_lanes(struct frame *frame, struct symbol *counter, int lanes, value first,
-                     value length, int vectors, int certain);
+void frame_set_lanes(struct frame *frame, struct symbol *counter, int lanes,
+                     const struct poly *first, value length, int vectors, int certain);
+/* The first or second half of the vectors of a frame that has one row, with the same registers. */
+struct frame frame_half(const struct frame *frame, bool second);
 void frame_make_registers(struct frame *frame);
 struct held *frame_register(const struct frame *frame, const struct tensor *tensor);
 /* With the loops' present values, but the axes left as they are. */

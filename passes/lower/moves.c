@@ -147,6 +147,18 @@ static value interleave(struct builder *b, value x, value y, bool high)
     return shuffle(b, x, y, selector);
 }
 
+/* Within each 16 bytes. */
+static void transpose(struct builder *b, value *vectors, int span)
+{
+    value next[4];
+    for (int round = 1; round < span; round *= 2) {
+        for (int v = 0; v < span; v++)
+            next[v] = interleave(b, vectors[v / 2], vectors[v / 2 + span / 2], v % 2);
+        for (int v = 0; v < span; v++)
+            vectors[v] = next[v];
+    }
+}
+
 int transposed_span(const struct frame *frame, const struct access *access,
                     const struct symbol *counter)
 {
@@ -169,7 +181,7 @@ static value load_transposed(struct frame *frame, enum scalar type, const struct
     struct memo key = {.address = at_spot(frame, address, spot, 0),
                        .type = type,
                        .operand = {integer(b, spot.vector)}};
-    value known = recall_memo(frame->run->transposed, key), vectors[4], next[4];
+    value known = recall_memo(frame->run->transposed, key), vectors[4];
     if (known || frame->run->position % span)
         return known;
     for (int v = 0; v < span; v++) {
@@ -179,12 +191,7 @@ static value load_transposed(struct frame *frame, enum scalar type, const struct
                 load_at(frame, type, span, at_spot(frame, address, spot, p * span + v), NULL);
         vectors[v] = build(b, frame->lanes / span, pieces);
     }
-    for (int round = 1; round < span; round *= 2) {
-        for (int v = 0; v < span; v++)
-            next[v] = interleave(b, vectors[v / 2], vectors[v / 2 + span / 2], v % 2);
-        for (int v = 0; v < span; v++)
-            vectors[v] = next[v];
-    }
+    transpose(b, vectors, span);
     for (int v = 0; v < span; v++) {
         keep_memo(b, &frame->run->transposed, key, vectors[v]);
         key.address = poly_offset(key.address, scalar_bytes(type));

@@ -64,7 +64,7 @@ static value lower_vectors(struct frame wide, struct statements body, int vector
     value step = integer(b, (int64_t)vectors * wide.lanes);
     value stop = binary(b, OP_SUB, end, binary(b, OP_REM, binary(b, OP_SUB, end, first), step));
     frame_set_lanes(&wide, body.at[0]->loop[depth - 1]->counter, wide.lanes,
-                    begin_for(b, first, stop, step), step, vectors, vectors);
+                    poly_of(b, begin_for(b, first, stop, step), "lane"), step, vectors, vectors);
     lower_body(&wide, body, depth, NULL);
     end_block(b);
     return stop;

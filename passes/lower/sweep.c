@@ -109,12 +109,25 @@ struct size {
 struct position {
     const struct frame *rows; /* with all the rows, made once for the whole sweep */
     value first, length, number;
+    const struct poly *start; /* `first` again */
 };
 
-static void lower_sized(const struct sweep *sweep, struct frame frame, struct position at,
-                        struct size size)
+/* With the rows, and with the place that panels are laid out from, but no lanes yet. */
+static struct frame within_frame(struct position at)
 {
-    frame_set_lanes(&frame, sweep->tile->lane.counter, sweep->tile->lanes, at.first, at.length,
+    struct frame frame = *at.rows;
+    frame.stand_ins.capacity = frame.stand_ins.count;
+    if (frame.tile->lane_first)
+        PUSH(frame.b->arena, frame.stand_ins,
+             ((struct stand_in){frame.tile->lane_first, at.start}));
+    return frame;
+}
+
+static void lower_sized(const struct sweep *sweep, int rows, struct position at, struct size size)
+{
+    struct frame frame = within_frame(at);
+    frame.rows = rows;
+    frame_set_lanes(&frame, sweep->tile->lane.counter, sweep->tile->lanes, at.start, at.length,
                     size.vectors, size.certain);
     sweep->lower_frame(&frame, at.number, integer(frame.b, 0), sweep->context);
 }
@@ -128,12 +141,11 @@ static void lower_size(const struct sweep *sweep, struct position at, struct siz
                     : 0;
     if (fewer)
         begin_if(b, binary(b, OP_GT, sweep->live_rows, integer(b, fewer)), 1);
-    lower_sized(sweep, *at.rows, at, size);
+    lower_sized(sweep, at.rows->rows, at, size);
     if (fewer) {
-        struct frame shorter = *at.rows;
-        shorter.rows = fewer;
+
         begin_else(b);
-        lower_sized(sweep, shorter, at, size);
+        lower_sized(sweep, fewer, at, size);
         end_block(b);
     }
 }
@@ -208,14 +220,11 @@ static void lower_straddling(const struct sweep *sweep, struct position at, stru
 {
     struct builder *b = sweep->lowering->b;
     const struct tile *tile = sweep->tile;
-    struct frame frame = *at.rows;
+    struct frame frame = within_frame(at);
     frame.is_ragged = frame.masks_spare = true;
-    frame.stand_ins.capacity = frame.stand_ins.count;
-    if (tile->lane_first)
-        PUSH(b->arena, frame.stand_ins,
-             ((struct stand_in){tile->lane_first, poly_of(b, at.first, "tile")}));
     value lanes = integer(b, tile->lanes), done = begin_for(b, integer(b, 0), at.length, lanes);
-    frame_set_lanes(&frame, tile->lane.counter, tile->lanes, binary(b, OP_ADD, at.first, done),
+    frame_set_lanes(&frame, tile->lane.counter, tile->lanes,
+                    poly_add(at.start, poly_of(b, done, "done")),
                     binary(b, OP_MIN, binary(b, OP_SUB, at.length, done), lanes), 1, -1);
     begin_if(b, constraints_hold(&frame, outline, true), 0);
     sweep->lower_frame(&frame, at.number, binary(b, OP_DIV, done, lanes), sweep->context);
@@ -223,18 +232,52 @@ static void lower_straddling(const struct sweep *sweep, struct position at, stru
     end_block(b);
 }
 
+static bool fills_across_rows(const struct sweep *sweep)
+{
+    FOR_EACH (panel, sweep->tile->lane_panels)
+        if (panel->fill->depth == 1 && takes_long_steps(sweep->lowering->b->arena, panel->fill))
+            return false;
+    return sweep->is_filling;
+}
+
+/* Where each lane of a panel comes from a row of its own, one vector's rows are enough at a time.
+   The last vector slides back, and fills some lanes twice. */
+static void lower_vector_by_vector(const struct sweep *sweep, struct position at)
+{
+    struct builder *b = sweep->lowering->b;
+    const struct tile *tile = sweep->tile;
+    value lanes = integer(b, tile->lanes);
+    begin_if(b, binary(b, OP_GE, at.length, lanes), 1);
+    struct frame frame = within_frame(at);
+    value done = begin_for(b, integer(b, 0), at.length, lanes);
+    const struct poly *first = poly_add(
+        at.start, poly_of(b, binary(b, OP_MIN, done, binary(b, OP_SUB, at.length, lanes)), "done"));
+    frame_set_lanes(&frame, tile->lane.counter, tile->lanes, first, lanes, 1, 1);
+    sweep->lower_frame(&frame, at.number, integer(b, 0), sweep->context);
+    end_block(b);
+    begin_else(b);
+    if (is_used(tile, (struct size){1, -1}, (int64_t)tile->lanes * tile->vectors))
+        lower_sized(sweep, at.rows->rows, at, (struct size){1, -1});
+    end_block(b);
+}
+
 static void lower_position(const struct sweep *sweep, struct position at, int most)
 {
     struct builder *b = sweep->lowering->b;
     struct polys outline = sweep->is_filling ? (struct polys){0} : frame_outline(at.rows);
+    if (fills_across_rows(sweep)) {
+        lower_vector_by_vector(sweep, at);
+        return;
+    }
     if (!outline.count) {
         lower_sizes(sweep, at, most, true);
         return;
     }
     struct frame extent = *at.rows, inside = *at.rows;
-    struct position whole = {&inside, at.first, at.length, at.number};
+    struct position whole = at;
+    whole.rows = &inside;
     inside.proven = outline;
-    frame_set_lanes(&extent, sweep->tile->lane.counter, sweep->tile->lanes, at.first, at.length, 1,
+    frame_set_lanes(&extent, sweep->tile->lane.counter, sweep->tile->lanes, at.start, at.length, 1,
                     1);
     begin_if(b,
              both(b, constraints_hold(&extent, outline, false),
@@ -271,6 +314,7 @@ static value sweep_full_frames(const struct sweep *sweep, struct position at, va
     over = ternary(b, OP_SELECT, is_sliver, binary(b, OP_ADD, over, width), over);
     value stop = binary(b, OP_MAX, binary(b, OP_SUB, end, over), first);
     at.first = begin_for(b, first, stop, width);
+    at.start = poly_of(b, at.first, "lane");
     at.length = width;
     lower_size(sweep, at, (struct size){tile->vectors, tile->vectors});
     end_block(b);
@@ -312,6 +356,7 @@ static void sweep_frames(const struct sweep *sweep, struct position at, value en
     int lanes = sweep->tile->lanes;
     at.length = variable(b, SCALAR_I64, 1);
     at.first = begin_for(b, at.first, end, at.length);
+    at.start = poly_of(b, at.first, "lane");
     assign(b, at.length,
            emit_next_length(b, binary(b, OP_SUB, end, at.first), (int64_t)most * lanes, lanes));
     lower_position(sweep, at, most);
@@ -323,7 +368,7 @@ void sweep_lanes(const struct sweep *sweep)
 {
     struct builder *b = sweep->lowering->b;
     struct frame rows = row_frame(sweep, sweep->tile->rows);
-    struct position at = {&rows, sweep->first_lane, NULL, copy_of(b, integer(b, 0))};
+    struct position at = {&rows, sweep->first_lane, NULL, copy_of(b, integer(b, 0)), NULL};
     if (!streams(sweep->tile) || frame_outline(&rows).count) {
         sweep_frames(sweep, at, sweep->end_lane, streams(sweep->tile) ? 2 : sweep->tile->vectors);
         return;

@@ -15,6 +15,7 @@ enum {
     LOOP_CYCLES = 3,
     TILE_CYCLES = 2,
     FOLD_CYCLES = 3, /* for the odd steps of a vector loop, and for adding up its lanes */
+    GCC_FOLDS = 5,   /* its vector loops also test for overlap, and end in two smaller loops */
     ENTRY_CYCLES = 15,
     BLOCKED_ENTRY_CYCLES = 150,
     DISPATCH_WIDTH = 5,
@@ -254,7 +255,8 @@ static void charge_statement(const struct planner *planner, const struct tile *t
     spent[RESOURCE_ISSUE] +=
         steps * issue + entries * (statement->depth ? LOOP_CYCLES : TILE_CYCLES) / neighbours;
     if (reordered)
-        spent[RESOURCE_ISSUE] += entries * FOLD_CYCLES * (tile->rows + 1) / neighbours;
+        spent[RESOURCE_ISSUE] +=
+            entries * FOLD_CYCLES * (tile->vectors == 1 ? GCC_FOLDS : tile->rows + 1) / neighbours;
     spent[RESOURCE_CALLS] += steps * meter.calls;
     if (statement->depth && !reordered)
         spent[RESOURCE_CHAIN] += fmax(0, steps - 4 * entries) *

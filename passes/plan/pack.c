@@ -37,12 +37,16 @@ static bool belongs_to(const struct packer *packer, const struct expr *expr, str
            is_stable(packer->tile, expr);
 }
 
+bool is_far(struct arena *arena, const struct access *access, const struct symbol *counter)
+{
+    const struct poly *stride = access_stride(arena, access, counter);
+    return !is_panel(access) && (!stride || fabs(poly_estimate(stride)) > FAR_BYTES);
+}
+
 static bool is_long_step(struct arena *arena, const struct statement *statement,
                          const struct access *access)
 {
-    const struct poly *stride =
-        access_stride(arena, access, statement->loop[statement->depth - 1]->counter);
-    return !is_panel(access) && (!stride || fabs(poly_estimate(stride)) > FAR_BYTES);
+    return is_far(arena, access, statement->loop[statement->depth - 1]->counter);
 }
 
 bool takes_long_steps(struct arena *arena, const struct statement *statement)

@@ -2,7 +2,7 @@
 
        for (k = 0; k < n; k++) sum += a[k] * b[k];
 
-   becomes a loop of dot2({a[2k], a[2k+1]}, {b[2k], b[2k+1]}, sum), and one for the odd step.
+   becomes a loop of dot2({a[2k], a[2k+1]}, {b[2k], b[2k+1]}, sum), and a last odd step.
    Integer sums wrap, so their order does not matter. */
 #include "passes/plan/tile.h"
 
@@ -112,8 +112,7 @@ static void pair_loop(struct arena *arena, const struct tile *tile, struct state
     const struct poly *even =
         poly_add(range.lower, poly_scale(poly_symbol(arena, loop->counter), 2));
     const struct loop *by_two = loop_like(loop, zero, pairs);
-    const struct loop *odd =
-        loop_like(loop, poly_add(range.lower, poly_scale(pairs, 2)), range.upper);
+    const struct poly *odd = poly_add(range.lower, poly_scale(pairs, 2));
     FOR_EACH (statement, body) {
         const struct expr *product = narrow_product(tile, body, *statement);
         struct statement *twice = CLONE(arena, struct statement, *statement);
@@ -125,8 +124,9 @@ static void pair_loop(struct arena *arena, const struct tile *tile, struct state
         PUSH(arena, *paired, twice);
     }
     FOR_EACH (statement, body) {
-        struct statement *last = CLONE(arena, struct statement, *statement);
-        last->loop[level] = odd;
+        struct statement *last = statement_substitute(*statement, loop->counter, odd);
+        last->depth = level;
+        PUSH(arena, last->conditions, poly_offset(poly_sub(range.upper, odd), -1));
         PUSH(arena, *paired, last);
     }
 }

@@ -138,12 +138,24 @@ static const bool *find_ties(struct arena *arena, const struct region *region,
     return tied;
 }
 
+static bool is_lone_loop(const struct region *region)
+{
+    const struct loop *loop = NULL;
+    FOR_EACH (statement, region->statements) {
+        if ((*statement)->depth > 1 ||
+            (loop && (*statement)->depth && (*statement)->loop[0] != loop))
+            return false;
+        loop = (*statement)->depth ? (*statement)->loop[0] : loop;
+    }
+    return true;
+}
+
 static bool is_trivial(const struct region *region)
 {
     int size = 0;
     FOR_EACH (statement, region->statements)
-        size += (*statement)->depth > 1 ? TRIVIAL_SIZE : (*statement)->value->size;
-    return region->nest_count == 1 && size < TRIVIAL_SIZE;
+        size += (*statement)->depth ? (*statement)->value->size : 0;
+    return is_lone_loop(region) && size < TRIVIAL_SIZE;
 }
 
 static struct refusal refuse(struct place place, const char *cause, const char *remedy)
@@ -191,7 +203,9 @@ static bool pays(const struct region *region, const struct plan *plan, const str
     FOR_EACH (size, plan->worthwhile)
         if (poly_is_constant(*size, NULL) && poly_estimate(*size) < 0)
             return false;
-    return !is_trivial(region) && source->cycles >= LEAST_GAIN * root->cycles;
+    /* A lone loop may well be short and called often. */
+    double gain = is_lone_loop(region) ? LEAST_GAIN * LEAST_GAIN * LEAST_GAIN : LEAST_GAIN;
+    return !is_trivial(region) && source->cycles >= gain * root->cycles;
 }
 
 const struct plan *plan_region(struct arena *arena, const struct region *region,

@@ -10,6 +10,7 @@ enum {
     CALL_SIZE = 300,
     LANE_FACTOR_LIMIT = 1 << 20,
     TRANSPOSED_ROWS = 8,
+    STREAMED_VECTOR_BYTES = 32,
     LONG_AXIS = 3840, /* which every shape divides */
     SHORT_CHAIN = 32, /* steps that the processor overlaps with the next frame's */
 };
@@ -20,7 +21,7 @@ struct demand {
     int size;   /* operations for each row and vector */
     int accumulators, lane_loads;
     double longest_loop;
-    bool has_loops, shares_operands, gathers_in_loops, transposes_rows;
+    bool has_loops, shares_operands, gathers_in_loops, transposes_steps, transposes_rows;
 };
 
 static bool varies_with(const struct tile *tile, const struct expr *expr, const struct symbol *lane,
@@ -50,6 +51,10 @@ static void survey_reads(struct arena *arena, const struct tile *tile,
             continue;
         bool is_strided = !is_contiguous(arena, *read, tile->lane.counter);
         demand->gathers_in_loops |= is_strided && statement->depth;
+        demand->transposes_steps |=
+            is_strided && statement->depth &&
+            is_contiguous(arena, *read, statement->loop[statement->depth - 1]->counter) &&
+            is_far(arena, *read, tile->lane.counter);
         demand->transposes_rows |= is_strided && scalar_bytes((*read)->tensor->type) >= 4 &&
                                    is_contiguous(arena, *read, tile->row.counter);
         if (statement->depth && !accesses_hold(*lane_reads, *read) &&
@@ -169,7 +174,11 @@ static bool choose_sizes(const struct planner *planner, struct tile *tile)
         return true;
     }
     tile->lane_bytes = demand.widest;
-    tile->lanes = planner->target->vector_bytes / demand.widest;
+    int bytes = planner->target->vector_bytes;
+    /* Each lane is a stream of its own, and the first cache has only so many ways. */
+    if (demand.transposes_steps && !tile->row.counter && bytes > STREAMED_VECTOR_BYTES)
+        bytes = STREAMED_VECTOR_BYTES;
+    tile->lanes = bytes / demand.widest;
     while (tile->lanes > constant_extent(tile->lane) && tile->lanes * demand.widest > 16)
         tile->lanes /= 2;
     tile->whole_rows = tile->row.counter && !demand.has_loops;
@@ -177,6 +186,8 @@ static bool choose_sizes(const struct planner *planner, struct tile *tile)
         tile->rows = demand.size * TRANSPOSED_ROWS * 2 <= CODE_BUDGET ? TRANSPOSED_ROWS : 4;
     if (tile->row.counter && demand.has_loops)
         fill_registers(planner, demand, tile);
+    else if (demand.transposes_steps && demand.widest == 8 && demand.size <= CODE_BUDGET / 40)
+        tile->vectors = 4;
     else if (tile->whole_rows || demand.gathers_in_loops)
         tile->vectors = 2;
     else

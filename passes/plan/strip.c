@@ -346,7 +346,7 @@ static void size_wave(const struct planner *planner, struct strip *strip, const 
     const struct cpu *cpu = planner->target->cpu;
     int budget = 1024 * knob(planner, KNOB_STRIP_KIB, cache_bytes(cpu, 1) / 2048, 1, 1 << 16);
     const struct poly *per_step = poly_scale(bytes, strip->slope ? strip->slope : 1);
-    const struct poly *few = poly_min(positions_in(cache_bytes(cpu, 2) / 4, per_step),
+    const struct poly *few = poly_min(positions_in(cache_bytes(cpu, 2) / 3, per_step),
                                       poly_constant(arena, LEAST_WAVE_STEPS));
     strip->steps = poly_max(poly_max(positions_in(budget, per_step), few), poly_constant(arena, 1));
     if (planner->request->knobs.value[KNOB_TIME_STEPS])
@@ -380,7 +380,7 @@ static const struct node *waves_of(const struct fragment *fragment,
     double live =
         poly_estimate(bytes) * (poly_estimate(strip->height) + steps * (double)strip->slope);
     for (int level = 0; level < CACHE_LEVELS; level++)
-        body.fits[level] |= live <= usable_cache(fragment->planner, level);
+        body.fits[level] |= live <= cache_bytes(fragment->planner->target->cpu, level);
     const struct node *inner = plan_fragment(&body);
     if (!inner)
         return NULL;

@@ -57,6 +57,8 @@ bool is_stable(const struct tile *tile, const struct expr *expr);
 const struct poly *access_stride(struct arena *arena, const struct access *access,
                                  const struct symbol *counter);
 bool is_contiguous(struct arena *arena, const struct access *access, const struct symbol *counter);
+/* Whether one step of the counter takes the access several cache lines on. */
+bool is_far(struct arena *arena, const struct access *access, const struct symbol *counter);
 /* Whether its innermost loop jumps far in something that it reads. */
 bool takes_long_steps(struct arena *arena, const struct statement *statement);
 bool walks_down_columns(struct arena *arena, const struct tile *tile,
