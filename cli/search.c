@@ -207,8 +207,9 @@ static void refit(struct search *s)
 /* Of the kernels that are picked at run time, only the one that this machine picks. */
 static const char *flags_of(struct arena *arena, const json_t *record)
 {
-    const char *picked =
-        host_has_avx512() ? "-mfma -mavx512f -mavx512vl -mavx512bw -mavx512dq" : "-mfma -mavx2";
+    const char *picked = host_has_avx512() && __builtin_cpu_supports("avx512vnni")
+                             ? "-mavx512f -mavx512vl -mavx512bw -mavx512dq -mavx512vnni"
+                             : "-mavx2";
     return arena_format(arena, "%s %s", json_text_at(record, "replay.flags"),
                         json_array_size(json_at(record, "code.targets")) > 1 ? picked : "");
 }
