@@ -106,7 +106,7 @@ function trail(points, at, radius, name) {
       mark(kind, at(x, y), radius, `${name}, ${MARKS[kind].words}: ${rate(y)} at ${figure(x)} flop/byte`))].flat();
 }
 
-function roofline(estimate, region, others, select) {
+function roofline(estimate, region, others) {
   const { device, peak_gflops: peak, gb_per_s: bandwidth } = estimate;
   const caption = html("figcaption", {}, html("b", {}, device),
     ` ${estimate.type ?? ""}, ${estimate.basis ?? "unknown"} rates`, estimate.kind === "gpu" && "; an estimate");

@@ -70,17 +70,17 @@ function figureTables(region) {
       region.holds_when && !evaluate(region.holds_when, sizes) && ` The formulas are approximate unless ${region.holds_when}.`)];
 }
 
-function rooflines(region, view) {
-  const estimates = region.estimates ?? view.regions.find((other) => other.estimates)?.estimates ?? [];
-  return estimates.length ? [columns(estimates.map((estimate) => roofline(estimate, region, view.regions, view.select))), legend()] : [];
+function rooflines(region, others) {
+  const estimates = region.estimates ?? others.find((other) => other.estimates)?.estimates ?? [];
+  return estimates.length ? [columns(estimates.map((estimate) => roofline(estimate, region, others))), legend()] : [];
 }
 
-function figuresCard(region, view) {
-  if (!region.flops) return rooflines(region, view).length > 0 && card("The regions that could be counted", rooflines(region, view));
+function figuresCard(region, others) {
+  if (!region.flops) return rooflines(region, others).length > 0 && card("The regions that could be counted", rooflines(region, others));
   const moving = html("div", { id: "figures" });
-  const draw = () => moving.replaceChildren(html("div", { class: "stack" }, figureTables(region), rooflines(region, view)));
+  const draw = () => moving.replaceChildren(html("div", { class: "stack" }, figureTables(region), rooflines(region, others)));
   draw();
-  return card("Roofline", sizeInputs(region, () => { draw(); view.update(region); }), moving);
+  return card("Roofline", sizeInputs(region, () => { draw(); update(region); }), moving);
 }
 
 function measuredCard({ summary: { runs }, ...region }) {
@@ -131,7 +131,7 @@ function occupancyCard({ device, occupancy, launches, transfer, pays_from: paysF
     }));
 }
 
-function sourceCard(region, select) {
+function sourceCard(region) {
   const lines = listings[region.summary.listing] ?? {};
   if (!(region.line in lines)) return card("Source", html("p", { class: "soft" }, `${region.file} was not found when this page was made.`));
   const neighbours = report.regions.filter((other) => other.summary.listing === region.summary.listing && (other === region || !other.trivial));
@@ -146,15 +146,15 @@ function sourceCard(region, select) {
       html("button", { type: "button", class: toneOf(other), onclick: () => select(other) }, outcomeOf(other)))])));
 }
 
-// `view` has the regions in the table, and its `select` and `update`.
-function showDetail(region, view) {
+// `others` are the regions in the table.
+function showDetail(region, others) {
   const pane = document.getElementById("detail"), copies = region?.summary.copies;
   pane.replaceChildren();
   if (!region) return;
-  const source = sourceCard(region, view.select);
+  const source = sourceCard(region);
   fill(pane, {}, [
     html("h2", {}, region.function, html("span", { class: "mono" }, placeOf(region), copies > 1 && ` · ${copies} copies`)),
-    verdict(region), measuredCard(region), !region.rewritten && source, figuresCard(region, view),
+    verdict(region), measuredCard(region), !region.rewritten && source, figuresCard(region, others),
     region.nests?.length > 1 && card("Fusion", fusionGraph(region)), rewriteCard(region),
     (region.estimates ?? []).map(occupancyCard), region.rewritten && source]);
   pane.scrollTop = 0;

@@ -56,8 +56,8 @@ function evaluate(formula, values) {
 
 // The counts at the given sizes or, with none, as compiled.
 function countsOf(region, sizes) {
-  const count = (figure) =>
-    sizes ? evaluate(figure?.formula, { ...region.sizes, ...sizes }) : figure?.value ?? NaN;
+  const count = (counted) =>
+    sizes ? evaluate(counted?.formula, { ...region.sizes, ...sizes }) : counted?.value ?? NaN;
   return { flops: count(region.flops), bytes: count(region.bytes) };
 }
 

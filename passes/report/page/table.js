@@ -36,7 +36,7 @@ const SHOWN = {
   all: () => true,
 };
 
-const view = { regions: [], column: COLUMNS[1], isReversed: false, limit: PAGE, rows: new Map(), select, update };
+const view = { regions: [], column: COLUMNS[1], isReversed: false, limit: PAGE, rows: new Map() };
 
 function update(region) {
   view.rows.get(region)?.replaceChildren(...COLUMNS.map((column) => html("td", {}, column.cell(region))),
@@ -49,7 +49,7 @@ function select(region) {
     row.tabIndex = other === region || !view.rows.has(region) ? 0 : -1;
     row.ariaCurrent = other === region ? "true" : null;
   }
-  showDetail(region, view);
+  showDetail(region, view.regions);
   if (region) history.replaceState(null, "", `#${encodeURI(placeOf(region))}`);
 }
 
@@ -111,7 +111,7 @@ function toggleTheme() {
   style.colorScheme = isDark ? "light" : "dark";
 }
 
-function start() {
+function main() {
   for (const region of report.regions) {
     region.searched = [placeOf(region), region.function, region.kind, outcomeOf(region), region.remedy].join(" ").toLowerCase();
   }
@@ -130,4 +130,4 @@ function start() {
   refresh();
 }
 
-start();
+main();

@@ -1,0 +1,84 @@
+#!/bin/sh
+# Profiles give sizes; tuning measures nothing twice; and no tuning file can change a result.
+
+cat >product.c <<'END'
+#include <stdio.h>
+static float x[64 * 64], y[64 * 64], z[64 * 64];
+__attribute__((noipa)) void product(int n, float alpha, const float *a, const float *b, float *c)
+{
+    for (int i = 0; i < n; i++)
+        for (int j = 0; j < n; j++)
+            for (int k = 0; k < n; k++)
+                c[i * n + j] += alpha * a[i * n + k] * b[k * n + j];
+}
+int main(void)
+{
+    for (int i = 0; i < 64 * 64; i++)
+        x[i] = y[64 * 64 - 1 - i] = 1.0f / (1 + i % 11);
+    for (int call = 0; call < 7; call++)
+        product(61, 0.5f, x, y, z);
+    product(61, 1e-9f, z, y, z);
+    return !fwrite(z, sizeof z, 1, stdout);
+}
+END
+
+build() {
+    $CC -O2 -march=haswell -ffp-contract=off -fplugin="$PLUGIN" "$@" product.c -o product 2>notes
+}
+
+tune() {
+    "$TENSOROPT" tune --cc "$CC" --seconds 600 "$@" product profile.jsonl
+}
+
+build -fplugin-arg-tensoropt-report -fplugin-arg-tensoropt-profile=profile.jsonl
+./product >expected
+./product >/dev/null
+printf '\n{"format":1,"key":"12' >>profile.jsonl
+"$TENSOROPT" report product profile.jsonl >summary 2>warnings
+grep '14 x .* at n=61, .* GFLOP/s' summary
+grep '2 x the original loops' summary
+grep 'skipped 1 line' warnings
+
+tune -o tuning.json --candidates 3 | grep ' 0 recalled'
+tune -o tuning.json --candidates 3 | grep '(0 measured'
+
+# A compiler that builds wrong candidates.
+cat >faulty <<END
+#!/bin/sh
+case "\$*" in *candidate.so*) sed -i 's/0\\.75/0.5/' "\$TMPDIR/replay.c";; esac
+exec $CC "\$@"
+END
+chmod +x faulty
+tune -o faulty.json --candidates 1 --cc ./faulty | grep 'untuned plan stays.*1 dropped'
+
+"$TENSOROPT" tune --cc "$CC" --seconds 600 --candidates 999 -o stopped.json product &
+while ! pgrep -P $! >/dev/null; do sleep 0.1; done
+kill $!
+wait $!
+build -fplugin-arg-tensoropt-tuning=stopped.json
+
+with_knobs() {
+    sed "/\"line\":5,/s/\"knobs\":.*/\"knobs\":{$1},\"sizes\":[61]}/" tuning.json >edited.json
+    build -fplugin-arg-tensoropt-tuning=edited.json
+}
+
+with_knobs '"tile_rows":3,"tile_vectors":1'
+grep '3x8 tile' notes
+grep 'n=61 (measured)' notes
+for value in 1 7 1048576; do
+    with_knobs "\"tile_rows\":$value,\"tile_vectors\":$value,\"depth_block\":$value,\"panel_kib\":$value"
+    ./product | cmp expected -
+done
+if with_knobs '"tile_rows":-1'; then exit 1; fi
+grep 'edited.json: plan 1' notes
+
+sed -i '1i /* The plan survives an edit elsewhere. */' product.c
+with_knobs '"tile_rows":3,"tile_vectors":1'
+grep '3x8 tile' notes
+sed -i 's/b\[k \* n + j\]/b[j * n + k]/' product.c
+build -fplugin-arg-tensoropt-tuning=tuning.json
+grep "ignored a stale plan in 'tuning.json' for 'product'" notes
+
+cp product.c precious.c
+if tune -o precious.c; then exit 1; fi
+cmp product.c precious.c
