@@ -108,7 +108,8 @@ static json_t *sizes_to_tune(const struct entry *entry, const json_t *record)
     size_t index;
     json_t *member, *sizes = json_array();
     json_array_foreach (entry->runs, index, member)
-        if (!longest || json_number_at(member, "seconds") > json_number_at(longest, "seconds"))
+        if (json_object_size(json_at(member, "sizes")) &&
+            !(json_number_at(member, "seconds") <= json_number_at(longest, "seconds")))
             longest = member;
     json_array_foreach (json_at(record, "replay.sizes"), index, member) {
         const char *name =

@@ -15,9 +15,12 @@ EMBED(page_table, "passes/report/page/table.js");
 
 enum { SOURCE_MAX_BYTES = 16 << 20, LINES_BEFORE = 8, LINES_AFTER = 12, MAX_LINES = 200 };
 
-/* Over a record's counts and the members of one of its estimates, in this order. */
+/* Over a record's counts and the members of one of its estimates, in this order.  The bandwidth
+   is that of the first level whose capacity holds `held_bytes`. */
 static const char roofline_formulas[] =
-    "{\"intensity\":\"flops/bytes\","
+    "{\"held_bytes\":\"max(bytes_in, bytes_out)\","
+    "\"intensity\":\"flops/bytes\","
+    "\"ridge\":\"peak_gflops/gb_per_s\","
     "\"attainable_gflops\":\"min(peak_gflops, intensity*gb_per_s)\","
     "\"seconds\":\"max(flops/peak_gflops, bytes/gb_per_s)/1000000000\"}";
 

@@ -1,7 +1,8 @@
 /* The fit finds the weights behind noisy timings, and says how well it predicts unseen ones. */
 #include "cli/fit.h"
 
-#include <assert.h>
+#include "testsuite/unit/support/check.h"
+
 #include <math.h>
 #include <stdlib.h>
 
@@ -31,15 +32,15 @@ int main(void)
     srand48(1);
     struct fit fit = fit_weights(&arena, observe(&arena, truth, 0.04), prior);
     for (int r = 0; r + 1 < RESOURCE_COUNT; r++)
-        assert(fabs(fit.weights[r] / truth[r] - 1) < 0.1);
-    assert(fabs(fit.weights[RESOURCE_COUNT - 1] / prior[RESOURCE_COUNT - 1] - 1) < 1e-6);
-    assert(fit.r_squared > 0.999 && fit.median_error < 0.03 && fit.p90_error < 0.06);
+        CHECK(fabs(fit.weights[r] / truth[r] - 1) < 0.1);
+    CHECK(fabs(fit.weights[RESOURCE_COUNT - 1] / prior[RESOURCE_COUNT - 1] - 1) < 1e-6);
+    CHECK(fit.r_squared > 0.999 && fit.median_error < 0.03 && fit.p90_error < 0.06);
 
     struct fit noisy = fit_weights(&arena, observe(&arena, truth, 0.6), prior);
-    assert(noisy.median_error > 0.2 && noisy.p90_error > noisy.median_error);
+    CHECK(noisy.median_error > 0.2 && noisy.p90_error > noisy.median_error);
 
     struct fit empty = fit_weights(&arena, (struct observations){0}, prior);
-    assert(empty.weights[0] == prior[0] && isnan(empty.r_squared));
+    CHECK(empty.weights[0] == prior[0] && isnan(empty.r_squared));
     arena_free(&arena);
     return 0;
 }

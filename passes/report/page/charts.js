@@ -122,7 +122,7 @@ function roofline(estimate, region, others) {
   const xs = logAxis("flop/byte", Math.max(left, 0.01), Math.min(right, 1e5));
   const ys = logAxis("GFLOP/s", Math.max(low, peak / 1e4), Math.max(high, 1.3 * (estimate.matrix_gflops ?? 0)));
   return html("figure", { class: "roofline" }, caption, chart(`Roofline of ${device}`, 250, xs, ys, (at) => [
-    roofs(estimate, xs, ys, at),
+    roofs(figuresOf(region, estimate, region.editedSizes), xs, ys, at),
     rest.map(({ other, points }) => svg("g", { class: "faint", onclick: () => select(other) }, trail(points, at, 2.5, other.function))),
     svg("g", { class: "own" }, trail(own, at, 4.5, region.function))]));
 }

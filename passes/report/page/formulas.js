@@ -57,15 +57,18 @@ function evaluate(formula, values) {
 // The counts at the given sizes or, with none, as compiled.
 function countsOf(region, sizes) {
   const count = (counted) =>
-    sizes ? evaluate(counted?.formula, { ...region.sizes, ...sizes }) : counted?.value ?? NaN;
-  return { flops: count(region.flops), bytes: count(region.bytes) };
+    sizes ? evaluate(counted?.formula, sizes) : counted?.value ?? NaN;
+  return Object.fromEntries(["flops", "bytes", "bytes_in", "bytes_out"].map((name) => [name, count(region[name])]));
 }
 
 function figuresOf(region, estimate, sizes) {
   const figures = { ...estimate, ...countsOf(region, sizes) };
   if (!sizes) return figures;
+  const held = evaluate(report.formulas.held_bytes, figures), levels = Object.entries(estimate.levels ?? {});
+  const [level, rates] = levels.find(([, { capacity }]) => held <= (capacity ?? -1)) ?? levels.at(-1) ?? [];
+  if (held >= 0 && level) Object.assign(figures, { level, gb_per_s: rates.gb_per_s });
   for (const [name, formula] of Object.entries(report.formulas)) figures[name] = evaluate(formula, figures);
-  if (estimate?.ridge) figures.bound = figures.intensity >= estimate.ridge ? "compute" : "memory";
+  if (figures.ridge) figures.bound = figures.intensity >= figures.ridge ? "compute" : "memory";
   return figures;
 }
 
