@@ -121,17 +121,28 @@ static double estimated_seconds(const json_t *record, const json_t *estimate)
            json_number_at(estimate, "attainable_gflops");
 }
 
-/* Where only the sizes differ, more work may take more time. */
+static bool is_assumed(const json_t *record, const char *size)
+{
+    const char *origin = json_string_value(json_object_get(json_at(record, "size_origins"), size));
+    return origin && !strcmp(origin, "assumed");
+}
+
+/* A change may move the sizes that are assumed; then more work may take more time.  NAN where the
+   user gave other sizes, which says nothing of the code. */
 static double work_ratio(const json_t *old, const json_t *now)
 {
+    double ratio = 1;
     const char *name;
     json_t *size;
     json_object_foreach (json_at(old, "sizes"), name, size) {
         const json_t *other = json_object_get(json_at(now, "sizes"), name);
-        if (other && !json_equal(size, other))
-            return json_number_at(now, "flops.value") / json_number_at(old, "flops.value");
+        if (!other || json_equal(size, other))
+            continue;
+        if (!is_assumed(old, name) || !is_assumed(now, name))
+            return NAN;
+        ratio = json_number_at(now, "flops.value") / json_number_at(old, "flops.value");
     }
-    return 1;
+    return ratio;
 }
 
 /* Reports the device that fared worst or, if none lost, the first that gained. */

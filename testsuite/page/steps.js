@@ -45,7 +45,7 @@
   enter(byId("filter"), "matmul");
   check(all(".roofline").length === 2 && all(".graph .gone").length > 0, "the charts");
   check(text(".source").includes("sum += x[i * inputs + k]"), "the source");
-  check(text(".source").includes('</script><b id="injected">é'), "markup in the source stays text");
+  check(text(".source").includes('\u003c/script><b id="injected">é'), "markup in the source stays text");
   const ceiling = () => document.querySelector(".own .ceiling").getAttribute("points"), before = ceiling();
   for (const input of all(".sizes input")) enter(input, 10);
   check(text("#flops") === "2.1k" && ceiling() !== before, "changing the sizes");

@@ -21,7 +21,7 @@ variant moved '1s/^/\n\n\n/; s/void normalise/void renamed/'
 test "$(cat log)" = '0 lost, 0 gained, among 3 regions'
 
 variant resized '' -fplugin-arg-tensoropt-sizes=batch=2048
-"$TENSOROPT" diff --tolerance 30 old resized
+"$TENSOROPT" diff old resized
 
 variant deleted "/^void blur/,\$d"
 "$TENSOROPT" diff old deleted | grep -A1 Removed | grep blur

@@ -58,7 +58,7 @@ wait $!
 build -fplugin-arg-tensoropt-tuning=stopped.json
 
 with_knobs() {
-    sed "/\"line\":5,/s/\"knobs\":.*/\"knobs\":{$1},\"sizes\":[61]}/" tuning.json >edited.json
+    sed "/\"line\":5,/s/\"knobs\":[^}]*}[^}]*/\"knobs\":{$1},\"sizes\":[61]/" tuning.json >edited.json
     build -fplugin-arg-tensoropt-tuning=edited.json
 }
 
