@@ -96,3 +96,11 @@ char *statements_text(struct arena *arena, struct statements statements)
     }
     return strings_join(arena, lines, "");
 }
+
+int region_depth(const struct region *region)
+{
+    int depth = 0;
+    FOR_EACH (statement, region->statements)
+        depth = (*statement)->depth > depth ? (*statement)->depth : depth;
+    return depth;
+}

@@ -37,6 +37,7 @@ struct refusal {
     /* To rank a loop that is in no region: the most loops around any statement in it, and the
        arithmetic on array elements at that depth.  A loop with none is trivial. */
     int depth, flops;
+    bool sums_products;
 };
 
 struct region {
@@ -57,6 +58,7 @@ struct region {
 
 struct regions LIST(struct region *);
 
+int region_depth(const struct region *region); /* of its deepest statement */
 /* The reads of the predicate and the value, each once. */
 struct accesses statement_reads(struct arena *arena, const struct statement *statement);
 /* The loop bounds and the conditions together; each is >= 0. */

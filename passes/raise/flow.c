@@ -121,6 +121,32 @@ static bool is_flop(const struct ssa_value *value)
     return false;
 }
 
+static bool is_data(const struct ssa_value *value)
+{
+    while (ssa_is_op(value, OP_CONVERT))
+        value = value->operands.at[0];
+    return value->kind != SSA_CONSTANT &&
+           (scalar_is_float(value->type) || (value->kind == SSA_LOAD && !value->field));
+}
+
+/* `sum += a * b`, in a variable or in memory. */
+static bool accumulates_a_product(const struct ssa_value *value)
+{
+    if (!ssa_is_op(value, OP_ADD) && !ssa_is_op(value, OP_SUB))
+        return false;
+    for (int o = 0; o < 2; o++) {
+        const struct ssa_value *product = value->operands.at[o], *sum = value->operands.at[!o];
+        if (!ssa_is_op(product, OP_MUL) || !is_data(product->operands.at[0]) ||
+            !is_data(product->operands.at[1]))
+            continue;
+        FOR_EACH (user, value->users)
+            if (sum->kind == SSA_LOAD ? (*user)->kind == SSA_STORE
+                                      : sum->kind == SSA_PHI && (*user)->kind == SSA_PHI)
+                return true;
+    }
+    return false;
+}
+
 static void take_in_block(struct flow *flow, struct outline *outline, const struct ssa_block *block)
 {
     const struct ssa_value *opaque = flow_first_opaque(block);
@@ -129,8 +155,10 @@ static void take_in_block(struct flow *flow, struct outline *outline, const stru
                  arena_format(flow->arena, "%s cannot be seen through", opaque->name),
                  "move it out of the nest or, if it is a call, make the function static inline");
     outline->size += block->values.count;
-    FOR_EACH (value, block->values)
+    FOR_EACH (value, block->values) {
         outline->flops += outline->height == 1 && is_flop(*value);
+        outline->sums_products |= outline->height == 1 && accumulates_a_product(*value);
+    }
 }
 
 static void take_in_loop(struct outline *outline, const struct outline *inner)
@@ -141,6 +169,7 @@ static void take_in_loop(struct outline *outline, const struct outline *inner)
         (inner->height + 1 == outline->height && inner->flops > outline->flops)) {
         outline->height = inner->height + 1;
         outline->flops = inner->flops;
+        outline->sums_products = inner->sums_products;
     }
 }
 

@@ -15,6 +15,7 @@ struct outline {
     int height;              /* the most loops around a block of it, from itself inwards */
     int size;                /* values, with those of inner loops */
     int flops;               /* in its deepest body */
+    bool sums_products;      /* there */
     struct refusal obstacle; /* with a cause if it cannot be raised whole */
 };
 

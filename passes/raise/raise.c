@@ -22,8 +22,15 @@ static void refuse_loop(struct finder *f, const struct ssa_loop *loop, struct re
         refusal.place = loop->place;
     refusal.depth = loop->depth + outline->height - 1;
     refusal.flops = outline->flops;
+    refusal.sums_products = outline->sums_products;
+    int position = f->raised.refusals.count, first_inside = f->raised.regions.count;
     PUSH(f->arena, f->raised.refusals, refusal);
     raise_level(f, loop);
+    /* Where a whole nest inside it was raised, little is lost with this loop. */
+    for (int r = first_inside; r < f->raised.regions.count; r++)
+        if (region_depth(f->raised.regions.at[r]) >=
+            (outline->height > 3 ? outline->height - 2 : 2))
+            f->raised.refusals.at[position].depth = 1;
 }
 
 static struct piece loop_piece(const struct flow *flow, const struct ssa_loop *level, int member)

@@ -63,13 +63,14 @@ static const char *find_source(struct collection *collection, const char *report
     return json_string_value(known);
 }
 
-/* A loop that could not be counted is taken to run 1024 times at each of its three outer levels
-   and 3 times at each level below, at one operation a nanosecond. */
+/* A loop that could not be counted is taken to be about as large as those that could, and to do
+   one operation a nanosecond. */
 static double rough_seconds(const json_t *record)
 {
-    int depth = json_int_at(record, "loop.depth");
-    return 1e-9 * json_int_at(record, "loop.flops") * pow(1024, fmin(depth, 3)) *
-           pow(3, fmin(fmax(depth - 3, 0), 20));
+    enum { MAX_FLOPS = 8 };
+    double most_rounds = json_is_true(json_at(record, "loop.sums_products")) ? 0x1p30 : 0x1p22;
+    return 1e-9 * fmin(json_int_at(record, "loop.flops"), MAX_FLOPS) *
+           fmin(pow(1024, json_int_at(record, "loop.depth")), most_rounds);
 }
 
 static void set_times(struct entry *entry, const json_t *record)

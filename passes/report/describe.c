@@ -16,14 +16,6 @@ struct place finding_place(const struct finding *finding)
     return finding->region ? finding->region->place : finding->refusal.place;
 }
 
-static int region_depth(const struct region *region)
-{
-    int depth = 0;
-    FOR_EACH (statement, region->statements)
-        depth = (*statement)->depth > depth ? (*statement)->depth : depth;
-    return depth;
-}
-
 bool finding_is_trivial(const struct finding *finding)
 {
     if (finding->kernels.count || !finding->region)
@@ -152,7 +144,9 @@ json_t *describe_finding(struct arena *arena, const struct finding *finding)
     if (finding->region)
         set(record, "nest", json_text(nest_identity(arena, finding->region)));
     else if (!finding->estimate)
-        set(record, "loop", json_pack("{si si}", "depth", refusal.depth, "flops", refusal.flops));
+        set(record, "loop",
+            json_pack("{si si sb}", "depth", refusal.depth, "flops", refusal.flops, "sums_products",
+                      refusal.sums_products));
     if (finding->remarks.count)
         set(record, "remarks", json_texts(finding->remarks));
     if (plan && plan->summary.operations)

@@ -146,6 +146,6 @@ void print_summary(struct output out, struct entries entries, int top)
     }
     if (counts[SECTION_LEFT] || counts[SECTION_REWRITTEN])
         fputs("\nAt stake: the predicted time of one call as written, less its ceiling.\n"
-              "A ~ marks a guess from the depth of a loop that could not be counted.\n",
+              "A ~ marks a guess from the shape of a loop that could not be counted.\n",
               out.stream);
 }

@@ -22,7 +22,7 @@ const COLUMNS = [
   { title: "Region", cell: (region) =>
     html("div", { title: placeOf(region) }, html("b", {}, region.function), " ", html("small", {}, placeOf(region).split("/").at(-1))) },
   hasProfile && timeColumn("Measured", "The time in all its calls", "measured", () => ""),
-  timeColumn("At stake", "The predicted time of one call as written, less its ceiling. A ~ marks a guess from the loop's depth.",
+  timeColumn("At stake", "The predicted time of one call as written, less its ceiling. A ~ marks a guess from the loop's shape.",
     "at_stake", (region) => region.loop && "~"),
   { title: "Speed-up", hint: "Predicted", value: speedupOf,
     cell: (region) => speedupOf(region) ? `${figure(speedupOf(region))}×` : "–" },
