@@ -10,7 +10,7 @@
 #include "passes/tuning.h"
 
 enum { MAX_REPEATS = 200, SMALL_KNOB = 16 };
-static const double noise = 1.03, hopeless = 1.5;
+static const double hopeless = 1.5;
 
 struct search {
     struct tuner *tuner;
@@ -100,7 +100,7 @@ static double predicted(const struct search *s, const json_t *sample)
 
 static bool beats_the_best(const struct search *s, double speedup)
 {
-    return speedup > noise * (s->result.best ? fmax(speedup_of(s->result.best), 1) : 1);
+    return speedup > least_gain * (s->result.best ? fmax(speedup_of(s->result.best), 1) : 1);
 }
 
 /* False if it was stopped.  A would-be winner must win twice. */
@@ -162,7 +162,7 @@ static const json_t *try_knobs(struct search *s, struct knobs knobs)
     json_object_set(s->tried, knobs_text(s, sample, "chosen"), json_true());
     s->result.wrong += json_at(sample, "wrong") != NULL;
     /* The model's own choice for the true sizes need only be no slower. */
-    if (s->first ? beats_the_best(s, speedup_of(sample)) : speedup_of(sample) * noise >= 1)
+    if (s->first ? beats_the_best(s, speedup_of(sample)) : speedup_of(sample) * least_gain >= 1)
         s->result.best = sample;
     return sample;
 }
@@ -172,9 +172,9 @@ static int nudged(int value, uint64_t *random)
     static const double factors[] = {0.5, 2, 0.75, 1.5, 0.25, 4};
     static const int steps[] = {-1, 1, -2, 2};
     uint64_t choice = next_random(random);
-    double moved = value < SMALL_KNOB && choice % 3
-                       ? value + steps[choice / 3 % COUNT_OF(steps)]
-                       : value * factors[choice / 3 % COUNT_OF(factors)];
+    double moved = value >= SMALL_KNOB ? value * factors[choice % COUNT_OF(factors)]
+                   : choice % 3        ? value + steps[choice / 3 % COUNT_OF(steps)]
+                                       : value * factors[choice / 3 % 2];
     return (int)fmin(fmax(moved, 1), KNOB_MAX);
 }
 
@@ -204,6 +204,26 @@ static void refit(struct search *s)
         memcpy(s->weights, fit_samples(s->tuner, device, &count).weights, sizeof s->weights);
 }
 
+static void climb(struct search *s, double end)
+{
+    uint64_t random = s->tuner->seed;
+    struct knobs knobs;
+    double each = 0; /* seconds for the last candidate */
+    int candidates = 1, repeats = 0, fitted = -1;
+    while (candidates < s->tuner->max_candidates && repeats < MAX_REPEATS &&
+           !*s->tuner->workshop.interrupted && seconds_now() + each < end &&
+           neighbour(s, &random, &knobs)) {
+        if (fitted < s->result.measured)
+            refit(s);
+        fitted = s->result.measured;
+        double start = seconds_now();
+        bool is_new = try_knobs(s, knobs);
+        candidates += is_new;
+        repeats = is_new ? 0 : repeats + 1;
+        each = is_new ? seconds_now() - start : each;
+    }
+}
+
 /* Of the kernels that are picked at run time, only the one that this machine picks. */
 static const char *flags_of(struct arena *arena, const json_t *record)
 {
@@ -223,21 +243,11 @@ struct search_result search_region(struct tuner *tuner, const json_t *record, js
     s.subject =
         arena_format(arena, "%s %s %s %s %s", TENSOROPT_VERSION, json_text_at(record, "key"),
                      s.flags, json_text_at(record, "plan.device"), json_dumped(arena, sizes, 0));
-    struct knobs knobs = {0};
-    s.first = try_knobs(&s, knobs);
+    s.first = try_knobs(&s, (struct knobs){0});
     if (!s.first && !s.result.error)
         s.result.error = "its first candidate failed, or outlasted the time";
-    uint64_t random = tuner->seed;
-    for (int candidates = 1, repeats = 0, fitted = -1;
-         s.first && candidates < tuner->max_candidates && repeats < MAX_REPEATS &&
-         !*tuner->workshop.interrupted && seconds_now() < end && neighbour(&s, &random, &knobs);) {
-        if (fitted < s.result.measured)
-            refit(&s);
-        fitted = s.result.measured;
-        bool is_new = try_knobs(&s, knobs);
-        candidates += is_new;
-        repeats = is_new ? 0 : repeats + 1;
-    }
+    if (s.first)
+        climb(&s, end);
     if (s.bench)
         bench_close(s.bench);
     return s.result;

@@ -6,6 +6,8 @@
 #include "cli/bench.h"
 #include "cli/fit.h"
 
+static const double least_gain = 1.03; /* any less may be noise */
+
 struct tuner {
     struct arena *arena;
     struct workshop workshop;

@@ -167,16 +167,15 @@ static const char *result_text(struct arena *arena, struct search_result result)
 {
     if (result.error)
         return arena_format(arena, "not tuned: %s", result.error);
-    const json_t *knobs = json_at(result.best, "knobs");
     double speedup = json_number_at(result.best, "speedup");
     const char *time = seconds_text(arena, json_number_at(result.best, "seconds"));
+    const char *how = json_object_size(json_at(result.best, "knobs"))
+                          ? sizes_text(arena, json_at(result.best, "chosen"), NULL)
+                          : "the model's plan for these sizes";
     const char *outcome =
-        !result.best ? "the untuned plan stays"
-        : json_object_size(knobs)
-            ? arena_format(arena, "%s, %.2f times as fast, with %s", time, speedup,
-                           sizes_text(arena, json_at(result.best, "chosen"), NULL))
-            : arena_format(arena, "%s, %.2f times as fast, with the model's plan for these sizes",
-                           time, speedup);
+        speedup > least_gain
+            ? arena_format(arena, "%s, %.2f times as fast, with %s", time, speedup, how)
+            : "the untuned plan stays";
     return arena_format(
         arena, "%s (%d measured, %d recalled%s)", outcome, result.measured, result.recalled,
         result.wrong ? arena_format(arena, ", %d dropped for a different result", result.wrong)

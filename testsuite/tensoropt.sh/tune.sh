@@ -62,8 +62,8 @@ with_knobs() {
     build -fplugin-arg-tensoropt-tuning=edited.json
 }
 
-with_knobs '"tile_rows":3,"tile_vectors":1'
-grep '3x8 tile' notes
+with_knobs '"tile_rows":3,"tile_vectors":3'
+grep '3x24 tile' notes
 grep 'n=61 (measured)' notes
 for value in 1 7 1048576; do
     with_knobs "\"tile_rows\":$value,\"tile_vectors\":$value,\"depth_block\":$value,\"panel_kib\":$value"
@@ -73,8 +73,8 @@ if with_knobs '"tile_rows":-1'; then exit 1; fi
 grep 'edited.json: plan 1' notes
 
 sed -i '1i /* The plan survives an edit elsewhere. */' product.c
-with_knobs '"tile_rows":3,"tile_vectors":1'
-grep '3x8 tile' notes
+with_knobs '"tile_rows":3,"tile_vectors":3'
+grep '3x24 tile' notes
 sed -i 's/b\[k \* n + j\]/b[j * n + k]/' product.c
 build -fplugin-arg-tensoropt-tuning=tuning.json
 grep "ignored a stale plan in 'tuning.json' for 'product'" notes
