@@ -69,6 +69,7 @@ static json_t *sample_of_report(const struct search *s, const json_t *report, st
     struct cost cost = {0};
     struct knobs chosen = {0}, own;
     const json_t *plan = NULL;
+    double ceiling = 0;
     size_t index;
     json_t *record;
     json_array_foreach (json_at(report, "regions"), index, record) {
@@ -76,15 +77,17 @@ static json_t *sample_of_report(const struct search *s, const json_t *report, st
         struct cost part = cost_of(json_at(record, "plan.resources"));
         for (int r = 0; r < RESOURCE_COUNT; r++)
             cost.spent[r] += part.spent[r];
+        ceiling +=
+            json_number_value(json_at(json_array_get(json_at(record, "estimates"), 0), "seconds"));
         knobs_from_json(json_at(record, "plan.knobs"), &own);
         for (int k = 0; k < KNOB_COUNT; k++)
             chosen.value[k] = chosen.value[k] ? chosen.value[k] : own.value[k];
     }
-    return json_pack("{ss ss ss ss sO so so so}", "key", json_text_at(s->record, "key"), "function",
-                     json_text_at(s->record, "function"), "target", json_text_at(plan, "target"),
-                     "device", json_text_at(plan, "device"), "sizes", s->sizes, "knobs",
-                     knobs_json(knobs), "chosen", knobs_json(chosen), "resources",
-                     cost_json(&cost));
+    return json_pack("{ss ss ss ss sO so so so sf}", "key", json_text_at(s->record, "key"),
+                     "function", json_text_at(s->record, "function"), "target",
+                     json_text_at(plan, "target"), "device", json_text_at(plan, "device"), "sizes",
+                     s->sizes, "knobs", knobs_json(knobs), "chosen", knobs_json(chosen),
+                     "resources", cost_json(&cost), "ceiling", ceiling);
 }
 
 static double speedup_of(const json_t *sample)

@@ -92,11 +92,10 @@ function roofs(estimate, xs, ys, at) {
       svg("text", { class: "plain label", transform: `translate(${start}) rotate(${angle})`, x: 6 + 24 * index, y: 4 },
         name.toUpperCase(), svg("title", {}, `${figure(bandwidth)} GB/s`))];
   });
-  const level = (gflops, text) => svg("text", { x: RIGHT - 2, y: at(1, gflops)[1] - 8, "text-anchor": "end" }, text);
   const matrix = estimate.matrix_gflops;
-  return [slopes.map(([line]) => line), slopes.map(([, label]) => label), level(peak, rate(peak)),
-    matrix > 1.9 * peak && [polyline([at(matrix / estimate.gb_per_s, matrix), at(xs.high, matrix)], "other-roof"),
-      level(matrix, "matrix units")]].flat();
+  return [...slopes.map(([line]) => line), ...slopes.map(([, label]) => label),
+    matrix > peak && [polyline([at(peak / estimate.gb_per_s, peak), at(matrix / estimate.gb_per_s, matrix), at(xs.high, matrix)], "other-roof"),
+      svg("text", { x: RIGHT - 2, y: at(1, matrix)[1] - 4, "text-anchor": "end" }, "matrix units")]];
 }
 
 function trail(points, at, radius, name) {
@@ -107,9 +106,10 @@ function trail(points, at, radius, name) {
 }
 
 function roofline(estimate, region, others) {
-  const { device, peak_gflops: peak, gb_per_s: bandwidth } = estimate;
+  const figures = figuresOf(region, estimate, region.editedSizes);
+  const { device, peak_gflops: peak, gb_per_s: bandwidth } = figures;
   const caption = html("figcaption", {}, html("b", {}, device),
-    ` ${estimate.type ?? ""}, ${estimate.basis ?? "unknown"} rates`, estimate.kind === "gpu" && "; an estimate");
+    ` ${estimate.type ?? ""} ${rate(peak)}, ${figure(bandwidth)} GB/s (${estimate.basis ?? "unknown"})`);
   if (!(peak > 0 && bandwidth > 0)) return html("figure", {}, caption, "The table lacks the figures for a roofline.");
   const own = pointsOf(region, device);
   const rest = others.slice(0, MAX_PLOTTED).filter((other) => other !== region).map((other) => {
@@ -122,7 +122,7 @@ function roofline(estimate, region, others) {
   const xs = logAxis("flop/byte", Math.max(left, 0.01), Math.min(right, 1e5));
   const ys = logAxis("GFLOP/s", Math.max(low, peak / 1e4), Math.max(high, 1.3 * (estimate.matrix_gflops ?? 0)));
   return html("figure", { class: "roofline" }, caption, chart(`Roofline of ${device}`, 250, xs, ys, (at) => [
-    roofs(figuresOf(region, estimate, region.editedSizes), xs, ys, at),
+    roofs(figures, xs, ys, at),
     rest.map(({ other, points }) => svg("g", { class: "faint", onclick: () => select(other) }, trail(points, at, 2.5, other.function))),
     svg("g", { class: "own" }, trail(own, at, 4.5, region.function))]));
 }

@@ -63,7 +63,7 @@ function figureTables(region) {
   return [facts({ flops: count("flops", amount(flops), region.flops), bytes: count("bytes", byteSize(bytes), region.bytes ?? {}) }),
     grid(["Device", "flop/byte", "Bound", "Ceiling", "At best", "As written", "As planned"], (region.estimates ?? []).map((estimate) => {
       const figures = figuresOf(region, estimate, sizes);
-      return [estimate.device, figure(figures.intensity), figures.bound, rate(figures.attainable_gflops), duration(figures.seconds),
+      return [[estimate.device, estimate.kind === "gpu" && html("small", { title: "Nothing is offloaded" }, " (estimate)")], figure(figures.intensity), figures.bound, rate(figures.attainable_gflops), duration(figures.seconds),
         predicted(estimate.as_written), predicted(estimate.as_planned)];
     })),
     sizes && html("p", { class: "soft" }, "The counts and the ceiling follow these sizes. Predictions need a compile, with sizes=.",

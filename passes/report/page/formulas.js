@@ -74,6 +74,7 @@ function figuresOf(region, estimate, sizes) {
 
 function figure(value) {
   if (!Number.isFinite(value)) return "–";
+  if (Math.abs(value) >= 1e6) return value.toExponential(0);
   return String(Math.abs(value) >= 100 ? Math.round(value) : Number(value.toPrecision(value >= 10 ? 3 : 2)));
 }
 
