@@ -54,7 +54,7 @@ ARITHMETIC(vnni_i8, ACCUMULATE("vpdpbusd"))
 static const struct arithmetic_probe {
     void (*run)(bool is_wide, long steps);
     enum element element;
-    double operations_per_byte;
+    float operations_per_byte;
     bool needs_vnni;
 } arithmetic_probes[] = {
     {fma_f32, ELEMENT_F32, 0.5, false},        {fma_f64, ELEMENT_F64, 0.25, false},

@@ -21,7 +21,7 @@ struct fit {
 
 /* Least squares on the logarithm of predicted over measured cycles.  A weight on which the
    observations say little stays near its `prior`, which must be positive. */
-struct fit fit_weights(struct arena *arena, struct observations observations, const double *prior);
+struct fit fit_weights(struct arena *arena, struct observations all, const double *prior);
 
 double predicted_cycles(const struct cost *cost, const double *weights);
 

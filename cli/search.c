@@ -69,7 +69,7 @@ static json_t *sample_of_report(const struct search *s, const json_t *report, st
     struct cost cost = {0};
     struct knobs chosen = {0}, own;
     const json_t *plan = NULL;
-    double ceiling = 0;
+    double ceiling = 0, predicted = 0;
     size_t index;
     json_t *record;
     json_array_foreach (json_at(report, "regions"), index, record) {
@@ -77,17 +77,19 @@ static json_t *sample_of_report(const struct search *s, const json_t *report, st
         struct cost part = cost_of(json_at(record, "plan.resources"));
         for (int r = 0; r < RESOURCE_COUNT; r++)
             cost.spent[r] += part.spent[r];
-        ceiling +=
-            json_number_value(json_at(json_array_get(json_at(record, "estimates"), 0), "seconds"));
+        const json_t *cpu = json_array_get(json_at(record, "estimates"), 0);
+        const json_t *seconds = json_at(cpu, "as_planned.seconds");
+        ceiling += json_number_value(json_at(cpu, "seconds"));
+        predicted += json_number_value(seconds ? seconds : json_at(cpu, "as_written.seconds"));
         knobs_from_json(json_at(record, "plan.knobs"), &own);
         for (int k = 0; k < KNOB_COUNT; k++)
             chosen.value[k] = chosen.value[k] ? chosen.value[k] : own.value[k];
     }
-    return json_pack("{ss ss ss ss sO so so so sf}", "key", json_text_at(s->record, "key"),
+    return json_pack("{ss ss ss ss sO so so so sf sf}", "key", json_text_at(s->record, "key"),
                      "function", json_text_at(s->record, "function"), "target",
                      json_text_at(plan, "target"), "device", json_text_at(plan, "device"), "sizes",
                      s->sizes, "knobs", knobs_json(knobs), "chosen", knobs_json(chosen),
-                     "resources", cost_json(&cost), "ceiling", ceiling);
+                     "resources", cost_json(&cost), "predicted", predicted, "ceiling", ceiling);
 }
 
 static double speedup_of(const json_t *sample)
@@ -95,7 +97,7 @@ static double speedup_of(const json_t *sample)
     return json_number_value(json_at(sample, "speedup"));
 }
 
-static double predicted(const struct search *s, const json_t *sample)
+static double refitted_cycles(const struct search *s, const json_t *sample)
 {
     struct cost cost = cost_of(json_at(sample, "resources"));
     return predicted_cycles(&cost, s->weights);
@@ -144,7 +146,8 @@ static json_t *take_sample(struct search *s, struct knobs knobs)
     if (!sample)
         return NULL;
     bool is_known = json_object_get(s->tried, knobs_text(s, sample, "chosen"));
-    bool is_hopeless = s->first && predicted(s, sample) > hopeless * predicted(s, s->first);
+    bool is_hopeless =
+        s->first && refitted_cycles(s, sample) > hopeless * refitted_cycles(s, s->first);
     return is_known || is_hopeless || time_sample(s, sample) ? json_incref(sample) : NULL;
 }
 

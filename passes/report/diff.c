@@ -17,8 +17,7 @@ struct change {
 struct changes LIST(struct change);
 
 struct side {
-    const struct entry *entry;
-    struct side *partner;
+    const struct entry *entry, *partner;
 };
 
 struct comparison {
@@ -88,10 +87,11 @@ static void match(struct comparison *c, enum likeness likeness)
         const char *key = match_key(c->arena, old->entry, likeness);
         json_t *stack = key && !old->partner ? json_object_get(waiting, key) : NULL;
         size_t count = json_array_size(stack);
-        if (!count)
+        if (!count || !c->now.at)
             continue;
-        old->partner = &c->now.at[json_integer_value(json_array_get(stack, count - 1))];
-        old->partner->partner = old;
+        struct side *now = &c->now.at[json_integer_value(json_array_get(stack, count - 1))];
+        old->partner = now->entry;
+        now->partner = old->entry;
         json_array_remove(stack, count - 1);
     }
 }
@@ -182,15 +182,15 @@ static bool fell_out_of_a_region(const struct comparison *c, const struct side *
              other >= c->now.at && other < c->now.at + c->now.count &&
              !by_function(other->entry, side->entry);
              other += step)
-            if (other->partner && other->partner->entry->rewritten &&
-                other->partner->entry->nests > other->entry->nests)
+            if (other->partner && other->partner->rewritten &&
+                other->partner->nests > other->entry->nests)
                 return true;
     return false;
 }
 
 static void judge(struct comparison *c, const struct side *side)
 {
-    const struct entry *now = side->entry, *old = side->partner ? side->partner->entry : NULL;
+    const struct entry *now = side->entry, *old = side->partner;
     if (!old && now->rewritten)
         add_outcome(c, GAINED, now);
     else if (!old && !now->trivial)

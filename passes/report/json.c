@@ -8,7 +8,7 @@
 json_t *json_text(const char *text)
 {
     json_t *value = text ? json_string(text) : json_null();
-    if (value)
+    if (value || !text)
         return value;
     char *ascii = strdup(text);
     for (char *c = ascii; *c; c++)

@@ -46,7 +46,7 @@ static const char *sizes_of_origin(struct arena *arena, json_t *sizes, const jso
                                    const char *origin)
 {
     struct strings groups = {0};
-    json_int_t values[MAX_SIZES_IN_NOTE];
+    json_int_t values[MAX_SIZES_IN_NOTE] = {0};
     const char *name, *more = "";
     json_t *size;
     int shown = 0;

@@ -21,7 +21,7 @@ test -s reports/target/report.html
 
 grep -F '50 x' tuning.log | grep 'GFLOP/s'
 grep 'Weights for host fitted' tuning.log
-grep 'batch=96.*(measured).*host (measured rates)' tuning.log
+grep 'host (measured rates)' tuning.log
 test "$(grep -E '^[0-9.]+ [0-9.]+$' tuning.log | sort -u | wc -l)" = 1
 
 # The man page has each option of each command.

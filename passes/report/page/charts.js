@@ -73,7 +73,7 @@ function pointsOf(region, device) {
   const wasTimed = estimate === region.estimates.find((each) => each.kind === "cpu");
   const measured = (wasTimed && region.summary.runs || []).map((run) => {
     const { flops, bytes } = countsOf(region, run.sizes);
-    return { kind: "measured", x: flops / bytes, y: flops * run.calls / run.seconds / 1e9 };
+    return { kind: "measured", x: flops / bytes, y: gflopsIn(region, run) };
   });
   return [{ kind: "ceiling", x: figures.intensity, y: figures.attainable_gflops },
     predicted("before", estimate.as_written), predicted("after", estimate.as_planned), ...measured]

@@ -83,10 +83,17 @@ function figuresCard(region, others) {
   return card("Roofline", sizeInputs(region, () => { draw(); update(region); }), moving);
 }
 
-function measuredCard({ summary: { runs }, ...region }) {
+function measuredCard(region) {
+  const runs = region.summary.runs;
+  function adopt(run) {
+    region.editedSizes = { ...region.sizes, ...run.sizes };
+    update(region);
+    select(region);
+  }
   return runs && card("Measured", grid(["Sizes", "Calls", "In all", "Each", "Rate"], runs.map((run) =>
-    [sizesText(run.sizes), run.calls, duration(run.seconds), duration(run.seconds / run.calls),
-      rate(countsOf(region, run.sizes).flops * run.calls / run.seconds / 1e9)])),
+    [html("button", { type: "button", title: "Show the roofline at these sizes", onclick: () => adopt(run) }, sizesText(run.sizes) || "any"),
+      run.calls, duration(run.seconds), duration(run.seconds / run.calls),
+      rate(gflopsIn(region, run))])),
   runs.flatMap((run) => Object.entries(run.fallbacks ?? {}).map(([reason, count]) =>
     html("p", { class: "verdict bad" }, html("b", {}, `${count} × the original loops`), ` at ${sizesText(run.sizes)}: ${reason}`))));
 }

@@ -61,6 +61,10 @@ function countsOf(region, sizes) {
   return Object.fromEntries(["flops", "bytes", "bytes_in", "bytes_out"].map((name) => [name, count(region[name])]));
 }
 
+// NaN where a call is one thread's share, and the counts are of them all.
+const gflopsIn = (region, run) =>
+  region.all_threads ? NaN : countsOf(region, run.sizes).flops * run.calls / run.seconds / 1e9;
+
 function figuresOf(region, estimate, sizes) {
   const figures = { ...estimate, ...countsOf(region, sizes) };
   if (!sizes) return figures;
