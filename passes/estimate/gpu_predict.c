@@ -41,7 +41,7 @@ static int copies_of(const struct gpu_kernel *kernel, const struct access *acces
 }
 
 /* An operand from the LDS is loaded two steps ahead.  One from memory has an address, and in a
-   loop a base and an offset too.  Outside loops a thread's points go a row at a time. */
+   loop a base and an offset too.  Outside loops, addresses are made a row at a time. */
 static int statement_vgprs(struct arena *arena, const struct gpu_kernel *kernel,
                            const struct statement *statement)
 {
@@ -57,7 +57,7 @@ static int statement_vgprs(struct arena *arena, const struct gpu_kernel *kernel,
             vgprs += 2 * copies * words;
         else if (!tensors_hold(kernel->registers, (*access)->tensor))
             vgprs += statement->depth ? copies * (words + LOOP_ADDRESS_VGPRS)
-                                      : (int)fmin(copies, row) * (words + ADDRESS_VGPRS);
+                                      : (access > accesses.at) * copies * words + (int)fmin(copies, row) * ADDRESS_VGPRS;
     }
     return vgprs;
 }
