@@ -117,7 +117,10 @@ static struct strings split_at_commas(struct arena *arena, const char *text)
 {
     struct strings parts = {0};
     while (*text) {
-        size_t length = strcspn(text, ",");
+        size_t length = 0;
+        /* Fortran has names such as size(a,2). */
+        for (int open = 0; text[length] && (open > 0 || text[length] != ','); length++)
+            open += (text[length] == '(') - (text[length] == ')');
         const char *part = trimmed(arena, text, length);
         if (*part)
             PUSH(arena, parts, part);

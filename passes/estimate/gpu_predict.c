@@ -57,7 +57,8 @@ static int statement_vgprs(struct arena *arena, const struct gpu_kernel *kernel,
             vgprs += 2 * copies * words;
         else if (!tensors_hold(kernel->registers, (*access)->tensor))
             vgprs += statement->depth ? copies * (words + LOOP_ADDRESS_VGPRS)
-                                      : (access > accesses.at) * copies * words + (int)fmin(copies, row) * ADDRESS_VGPRS;
+                                      : (access > accesses.at) * copies * words +
+                                            (int)fmin(copies, row) * ADDRESS_VGPRS;
     }
     return vgprs;
 }

@@ -175,28 +175,12 @@ static void find_team_share(struct explainer *e, const struct formula *iteration
     }
 }
 
-/* A vector's end is so many elements past its start. */
-static const struct poly *end_meaning(struct explainer *e, const struct poly *bound,
-                                      struct symbol *end, int64_t element_bytes)
+/* Of a Fortran array and dimension, such as "(a,2)". */
+static const struct poly *upper_bound_meaning(struct explainer *e, const char *dimension)
 {
-    FOR_EACH (term, *bound) {
-        struct symbol *symbol = term->degree == 1 ? term->factor[0] : NULL;
-        const struct poly *meaning = NULL;
-        int64_t divisor = element_bytes;
-        if (symbol && symbol->right &&
-            (symbol->kind != SYMBOL_QUOTIENT || poly_is_constant(symbol->right, &divisor)))
-            meaning = end_meaning(e, symbol->left, end, divisor);
-        const struct poly *slope = poly_coefficient(bound, end);
-        if (symbol && symbol->is_address && term->coefficient == -1 && slope && poly_is(slope, 1))
-            meaning =
-                poly_add(poly_symbol(e->arena, symbol),
-                         poly_scale(leaf_named(e, arena_format(e->arena, "%s.size",
-                                                               symbol_text(e->arena, symbol))),
-                                    element_bytes));
-        if (meaning)
-            return meaning;
-    }
-    return NULL;
+    const struct poly *lower = leaf_named(e, arena_format(e->arena, "lbound%s", dimension));
+    return poly_offset(poly_add(lower, leaf_named(e, arena_format(e->arena, "size%s", dimension))),
+                       -1);
 }
 
 /* Null where the parameter is best left as it is. */
@@ -205,13 +189,9 @@ static const struct poly *parameter_meaning(struct explainer *e, struct symbol *
     e->steps = 0;
     e->is_share = e->has_new_leaf = e->has_given_leaf = false;
     const struct poly *meaning = NULL;
-    if (parameter->is_address) {
-        FOR_EACH (statement, e->region->statements)
-            for (int d = 0; d < (*statement)->depth && !meaning; d++)
-                meaning = end_meaning(e, (*statement)->loop[d]->upper.at[0], parameter, 1);
-        return meaning;
-    }
-    if (sizes_find(e->given, parameter->name))
+    /* What is computed from a polynomial alone is a length that was given a symbol for its name. */
+    if (parameter->is_address || sizes_find(e->given, parameter->name) ||
+        (parameter->expr && parameter->expr->kind == EXPR_INDEX))
         return NULL;
     const struct expr *expr = parameter->expr;
     if (expr) /* the other arm of a select is for when the region skips it */
@@ -219,7 +199,9 @@ static const struct poly *parameter_meaning(struct explainer *e, struct symbol *
                                               expr->operand[2]->kind == EXPR_CONSTANT
                                           ? expr->operand[1]
                                           : expr);
-    if (parameter->kind == SYMBOL_ARGUMENT)
+    if (parameter->name && !strncmp(parameter->name, "ubound(", strlen("ubound(")))
+        meaning = upper_bound_meaning(e, strchr(parameter->name, '('));
+    else if (parameter->kind == SYMBOL_ARGUMENT)
         meaning = worked_out(
             e, e->function->values.at[e->region->site.arguments.at[parameter->argument].value]);
     /* A profile knows the parameters alone, so other names come in only for a reason. */

@@ -29,7 +29,8 @@ static int compare_bytes(const void *a, const void *b)
 
 static void touch(const char *address, long size, bool is_write)
 {
-    if (!is_tracing || labs(address - (const char *)__builtin_frame_address(0)) < STACK_REACH)
+    extern char end; /* of static data, which like the stack holds only sizes and addresses */
+    if (!is_tracing || address < &end || labs(address - (const char *)__builtin_frame_address(0)) < STACK_REACH)
         return;
     for (long b = 0; b < size; b++) {
         struct byte **found = tfind(&(struct byte){.address = address + b}, &touched, compare_bytes);
@@ -79,7 +80,7 @@ int dim(int tiny, int medium, int large)
     {                                                                                              \
         __typeof__(type) *array = malloc((n + 1) * sizeof(type));                                  \
         for (size_t i = 0; i < n; i++)                                                             \
-            array[i] = (type)(1 + i % 7);                                                          \
+            array[i] = (type)(1 + i % 7) / (type)((type)0.5 ? 16 : 1);                                                          \
         return array;                                                                              \
     }
 ARRAY(input_f32, float)
