@@ -103,7 +103,9 @@ static void divide_region(struct job *job, const struct region *region, struct d
 {
     const struct plan *plan = holds_exempt_code(job, region) ? NULL : plan_for(job, region, 0);
     bool has_root = plan && plan->root, is_tied = !plan || is_all_tied(plan);
-    if (region->nest_count > 1 && !(has_root && is_tied)) {
+    if (region->owns_memory && !has_root) {
+        divide(job, raise_part(job->arena, region, 0, region->nest_count), division);
+    } else if (region->nest_count > 1 && !(has_root && is_tied)) {
         divide_nests(job, region, is_tied ? NULL : plan->tied, division);
     } else if ((has_root || !divide_inside(job, region, division)) && plan) {
         PUSH(job->arena, division->plans, plan);

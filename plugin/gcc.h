@@ -41,6 +41,8 @@
 #include "tree-dfa.h"
 #include "tree-eh.h"
 #include "tree-into-ssa.h"
+#include "except.h"
+#include "tree-eh.h"
 #include "tree-pretty-print.h"
 #include "tree-ssa.h"
 #include "tree-vector-builder.h"

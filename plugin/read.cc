@@ -83,6 +83,24 @@ static void define_unknown(reader *r, tree name, ssa_kind kind, ssa_value *first
         first->can_pass = first->can_return = false;
 }
 
+/* The destructor of a std::vector of numbers, or of its base. */
+static bool only_releases(gimple *statement)
+{
+    tree decl = is_gimple_call(statement) ? gimple_call_fndecl(statement) : NULL_TREE;
+    if (!decl || !DECL_CXX_DESTRUCTOR_P(DECL_ORIGIN(decl)) ||
+        gimple_call_num_args(statement) != 1 || !DECL_ASSEMBLER_NAME_SET_P(decl))
+        return false;
+    const char *name = IDENTIFIER_POINTER(DECL_ASSEMBLER_NAME(decl));
+    static const char *const classes[] = {"_ZNSt6vectorI", "_ZNSt12_Vector_baseI"};
+    for (const char *prefix : classes) {
+        const char *element = name + strlen(prefix);
+        if (!strncmp(name, prefix, strlen(prefix)) && ISLOWER(*element) &&
+            !strncmp(element + 1, "SaI", 3))
+            return true;
+    }
+    return false;
+}
+
 static void read_opaque(reader *r, gimple *statement)
 {
     mentions m = {r, append(r, SSA_OPAQUE, SCALAR_I64)};
@@ -91,6 +109,7 @@ static void read_opaque(reader *r, gimple *statement)
                                 gimple_call_builtin_p(statement, BUILT_IN_OMP_GET_NUM_TEAMS);
     m.opaque->is_thread_number = gimple_call_builtin_p(statement, BUILT_IN_OMP_GET_THREAD_NUM) ||
                                  gimple_call_builtin_p(statement, BUILT_IN_OMP_GET_TEAM_NUM);
+    m.opaque->only_releases = only_releases(statement);
     for (unsigned o = 0; o < gimple_num_ops(statement); o++)
         walk_tree(gimple_op_ptr(statement, o), collect_mention, &m, nullptr);
     ssa_op_iter iterator;
@@ -186,6 +205,23 @@ static void link_chain(reader *r, gswitch *choice, ssa_block **by_index)
     }
 }
 
+/* Whether its only other way out is by an exception from `new`, which nothing catches. */
+static bool is_failed_allocation(reader *r, basic_block bb)
+{
+    ssa_values values = r->block->values;
+    int landing_pad = values.count && !gsi_end_p(gsi_last_bb(bb))
+                          ? lookup_stmt_eh_lp(gsi_stmt(gsi_last_bb(bb)))
+                          : 0;
+    if (landing_pad <= 0 || values.at[values.count - 1]->kind != SSA_ALLOCATE ||
+        EDGE_COUNT(bb->succs) != 2)
+        return false;
+    for (eh_region region = get_eh_region_from_lp_number(landing_pad); region;
+         region = region->outer)
+        if (region->type != ERT_CLEANUP)
+            return false;
+    return true;
+}
+
 static void link_block(reader *r, basic_block bb, ssa_block **by_index)
 {
     edge e;
@@ -205,7 +241,7 @@ static void link_block(reader *r, basic_block bb, ssa_block **by_index)
     }
     if (r->block->condition && (EDGE_SUCC(bb, 0)->flags & EDGE_FALSE_VALUE))
         std::swap(r->block->successors.at[0], r->block->successors.at[1]);
-    if (!is_plain)
+    if (!is_plain && !is_failed_allocation(r, bb))
         append(r, SSA_OPAQUE, SCALAR_I64)->name = "the call that may throw";
 }
 
@@ -331,17 +367,35 @@ static struct permissions read_permissions()
     return allowed;
 }
 
+static tree member_address(tree whole, const ssa_value *member)
+{
+    enum scalar held = member->held_type;
+    tree type = held == SCALAR_I64 && member->holds_pointer ? ptr_type_node
+                : scalar_is_float(held) ? (held == SCALAR_F32 ? float_type_node : double_type_node)
+                                        : build_nonstandard_integer_type(8 * scalar_bytes(held),
+                                                                         !scalar_is_signed(held));
+    tree anything = build_pointer_type_for_mode(char_type_node, ptr_mode, true);
+    tree place = build2(MEM_REF, build_aligned_type(type, BITS_PER_UNIT), whole,
+                        build_int_cst(anything, member->constant.integer));
+    return build1(ADDR_EXPR, build_pointer_type(type), place);
+}
+
 static void promote_locals(reader *r)
 {
     ssa_function *read = r->reading->function;
-    ssa_prune_branches(r->arena, read);
     ssa_promote_locals(r->arena, read);
+    ssa_prune_branches(r->arena, read);
     while (r->reading->values.count < read->values.count)
         PUSH(r->arena, r->reading->values, NULL_TREE);
     tree *trees = r->reading->values.at;
     FOR_EACH (value, read->values)
+        if ((*value)->whole)
+            trees[(*value)->id] = member_address(trees[(*value)->whole->id], *value);
+    FOR_EACH (value, read->values)
         if ((*value)->home)
             trees[(*value)->id] = TREE_OPERAND(trees[(*value)->home->id], 0);
+    while (r->reading->blocks.count < read->blocks.count)
+        PUSH(r->arena, r->reading->blocks, nullptr);
 }
 
 struct reading *read_function(struct arena *arena, function *fun)

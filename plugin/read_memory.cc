@@ -73,6 +73,8 @@ static const char *member_name(tree field)
     const char *name = DECL_NAME(field) ? IDENTIFIER_POINTER(DECL_NAME(field)) : "";
     if (!strcmp(name, "_M_finish"))
         return "end()";
+    if (!strcmp(name, "_M_end_of_storage"))
+        return "limit";
     if (!strcmp(name, "_M_start"))
         return "data()";
     return strncmp(name, "_M_", 3) ? name : "";

@@ -48,8 +48,11 @@ struct ssa_value {
     /* The variable whose contents it stands for, if it was taken out of memory.  A kernel is
        passed what is there, and stores its result there. */
     struct ssa_value *home;
-    enum scalar held_type; /* of an object that `is_scalar` */
-    bool is_scalar, is_parameter;
+    struct ssa_value *whole; /* of an object that is a member: it lies `constant` bytes into this */
+    enum scalar held_type;   /* of an object that `is_scalar` */
+    bool is_scalar, is_parameter, holds_pointer;
+    bool only_releases; /* an opaque destructor that frees what its members point to, unread */
+    const struct ssa_block *narrowed_by; /* of a PHI that has lost that unlikely branch's operand */
     bool is_chosen; /* a PHI of addresses, a load through which has become a PHI of loads */
     bool is_pointer;
     bool can_pass;     /* it exists in the program, so a kernel can take it as an argument */
@@ -108,8 +111,9 @@ bool ssa_is_op(const struct ssa_value *value, enum op op);
 bool ssa_loop_holds(const struct ssa_loop *outer, const struct ssa_loop *inner);
 bool ssa_is_irreducible(const struct ssa_function *function);
 void ssa_drop_operand(struct ssa_value *user, int position);
-/* Cuts off the blocks that only a null pointer from a checked allocation would lead to. */
+/* Turns some branches that are never taken, or hardly ever, into failed checks. */
 void ssa_prune_branches(struct arena *arena, struct ssa_function *function);
+void ssa_split_structs(struct arena *arena, struct ssa_function *function);
 /* Turns the loads and stores of local scalars into copies and PHIs, which it adds. */
 void ssa_promote_locals(struct arena *arena, struct ssa_function *function);
 /* The value as the user might have written it. */

@@ -59,6 +59,7 @@ static bool is_only_read(const struct ssa_value *pointer, int room)
 static bool is_direct_use(const struct ssa_value *object, const struct ssa_value *user)
 {
     return user->kind == SSA_LOAD || user->kind == SSA_DEATH ||
+           (user->only_releases && object->whole) ||
            (user->kind == SSA_STORE && user->operands.at[1] != object);
 }
 
@@ -166,22 +167,31 @@ static bool is_dead(const struct ssa_value *value)
     return is_join(value);
 }
 
-/* One of its loads, if every use is a load or store of the whole of it, or its end. */
-static const struct ssa_value *promotable_load(const struct ssa_value *object)
+/* One of its loads or stores, if each is of the whole of it, and it is worth promoting. */
+static const struct ssa_value *typical_access(const struct ssa_value *object)
 {
-    const struct ssa_value *load = NULL;
-    bool is_in_a_loop = false;
+    const struct ssa_value *access = NULL;
+    bool matters = object->whole;
     if (!is_unshared(object) || !object->is_scalar)
         return NULL;
-    FOR_EACH (user, object->users) {
-        if (is_direct_use(object, *user)
-                ? (*user)->kind != SSA_DEATH && (*user)->type != object->held_type
-                : !is_dead(*user))
+    FOR_EACH (at, object->users) {
+        const struct ssa_value *user = *at;
+        bool is_access = user->kind == SSA_LOAD || user->kind == SSA_STORE;
+        if (is_access ? user->type != object->held_type
+                      : !is_direct_use(object, user) && !is_dead(user))
             return NULL;
-        load = (*user)->kind == SSA_LOAD ? *user : load;
-        is_in_a_loop |= (*user)->block->loop->parent != NULL;
+        access = is_access ? user : access;
+        matters |= user->block->loop->parent != NULL;
     }
-    return is_in_a_loop ? load : NULL;
+    return matters ? access : NULL;
+}
+
+static bool mentions(const struct ssa_value *value, const struct ssa_value *object)
+{
+    FOR_EACH (operand, value->operands)
+        if (*operand == object)
+            return true;
+    return false;
 }
 
 /* What a variable holds: a value, or else what a PHI at the top of a block would. */
@@ -238,10 +248,12 @@ static void rename_block(struct promoter *p, struct renaming *n, struct ssa_bloc
     /* Counted from the end, as a new PHI goes in at the front. */
     for (int left = n->is_used[block->id] ? block->values.count : 0; left > 0; left--) {
         struct ssa_value *value = block->values.at[block->values.count - left];
-        if (!value->operands.count || value->operands.at[0] != n->object)
+        if (!mentions(value, n->object))
             continue;
         if (value->kind == SSA_LOAD)
             make_copy(p, value, realise(p, n, now));
+        else if (value->only_releases)
+            ssa_add_operand(p->arena, value, realise(p, n, now));
         else if (value->kind == SSA_DEATH)
             now = (struct contents){n->undefined, NULL};
         else if (value->kind == SSA_STORE) {
@@ -296,13 +308,14 @@ void ssa_promote_locals(struct arena *arena, struct ssa_function *function)
     struct promoter p = {.arena = arena, .function = function};
     if (ssa_is_irreducible(function))
         return;
+    ssa_split_structs(arena, function);
     int count = function->values.count;
     for (int v = 0; v < count; v++)
         if (function->values.at[v]->kind == SSA_LOAD)
             load_through_choice(&p, function->values.at[v]);
     for (int v = 0; v < count && p.steps < STEP_BUDGET; v++) {
-        const struct ssa_value *load = promotable_load(function->values.at[v]);
-        if (load)
-            promote(&p, function->values.at[v], load);
+        const struct ssa_value *access = typical_access(function->values.at[v]);
+        if (access)
+            promote(&p, function->values.at[v], access);
     }
 }

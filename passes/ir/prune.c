@@ -1,60 +1,103 @@
 /* Cuts branches out of the SSA form that would otherwise keep nests apart. */
 #include "passes/ir/function.h"
 
-/* The pointer that a block compares with null, and the side that it takes for null. */
-static const struct ssa_value *tested_pointer(const struct ssa_block *block, int *null_side)
+/* The integer that a block compares with zero, and the side that it takes for zero. */
+static const struct ssa_value *tested_value(const struct ssa_block *block, int *zero_side)
 {
     const struct ssa_value *test = block->condition;
     while (test && test->kind == SSA_COPY)
         test = test->operands.at[0];
     if (!test || (!ssa_is_op(test, OP_EQ) && !ssa_is_op(test, OP_NE)) ||
-        test->operands.at[1]->kind != SSA_CONSTANT || test->operands.at[1]->constant.integer)
+        test->operands.at[1]->kind != SSA_CONSTANT || test->operands.at[1]->constant.integer ||
+        scalar_is_float(test->operands.at[1]->type))
         return NULL;
-    *null_side = test->op == OP_NE;
+    *zero_side = test->op == OP_NE;
     return test->operands.at[0];
 }
 
 static bool is_checked(const struct ssa_value *allocation)
 {
-    int null_side;
+    int zero_side;
     if (allocation->kind != SSA_ALLOCATE ||
-        tested_pointer(allocation->block, &null_side) != allocation)
+        tested_value(allocation->block, &zero_side) != allocation)
         return false;
-    const struct ssa_block *failure = allocation->block->successors.at[null_side];
+    const struct ssa_block *failure = allocation->block->successors.at[zero_side];
     return !failure->successors.count && !failure->returns;
 }
 
-/* It then counts as a failed check. */
-static void cut_off(struct ssa_block *block)
+/* Takes the edge out of the join.  What came along it is still used, at the end of `from`. */
+static void cut_edge(struct arena *arena, struct ssa_function *function, struct ssa_block *from,
+                     struct ssa_block *join, struct ssa_block *dead_end)
 {
-    struct ssa_block *join = block->successors.at[0];
     int p = 0;
-    while (join->predecessors.at[p] != block)
+    while (join->predecessors.at[p] != from)
         p++;
-    FOR_EACH (phi, join->values)
-        if ((*phi)->kind == SSA_PHI)
-            ssa_drop_operand(*phi, p);
+    FOR_EACH (at, join->values) {
+        struct ssa_value *phi = *at;
+        if (phi->kind != SSA_PHI)
+            break;
+        struct ssa_value *lost = phi->operands.at[p];
+        struct ssa_value *use = ssa_value_new(arena, function, SSA_COPY, lost->type);
+        use->block = dead_end;
+        ssa_add_operand(arena, use, lost);
+        PUSH(arena, dead_end->values, use);
+        ssa_drop_operand(phi, p);
+        PUSH(arena, lost->users, phi); /* a pointer may still flow this way */
+    }
     for (join->predecessors.count--; p < join->predecessors.count; p++)
         join->predecessors.at[p] = join->predecessors.at[p + 1];
-    block->successors.count = 0;
 }
 
-/* gfortran asks again before each assignment whether an array has been allocated. */
+static bool is_plain_join(const struct ssa_block *join, const struct ssa_block *branch)
+{
+    return join->predecessors.count == 2 && join != join->loop->header &&
+           join->loop == branch->loop;
+}
+
+/* Makes one side of a branch a failed check.  Returns the join that it led to, or null. */
+static struct ssa_block *cut_side(struct arena *arena, struct ssa_function *function,
+                                  struct ssa_block *branch, int side)
+{
+    struct ssa_block *next = branch->successors.at[side];
+    if (next->predecessors.count == 1 && next->successors.count == 1 &&
+        is_plain_join(next->successors.at[0], branch)) {
+        cut_edge(arena, function, next, next->successors.at[0], next);
+        next->successors.count = 0;
+        return next->successors.at[0];
+    }
+    if (!is_plain_join(next, branch))
+        return NULL;
+    struct ssa_block *dead_end = NEW(arena, struct ssa_block);
+    *dead_end = (struct ssa_block){.id = function->blocks.count, .loop = function->loops.at[0]};
+    PUSH(arena, function->blocks, dead_end);
+    PUSH(arena, dead_end->predecessors, branch);
+    branch->successors.at[side] = dead_end;
+    cut_edge(arena, function, branch, next, dead_end);
+    return next;
+}
+
 void ssa_prune_branches(struct arena *arena, struct ssa_function *function)
 {
-    (void)arena;
-    FOR_EACH (block, function->blocks) {
-        int null_side;
-        const struct ssa_value *pointer = tested_pointer(*block, &null_side);
-        while (pointer && pointer->kind == SSA_PHI && pointer->operands.count == 1)
-            pointer = pointer->operands.at[0];
-        if (!pointer || pointer->block == *block || !is_checked(pointer))
+    for (int b = 0, count = function->blocks.count; b < count; b++) {
+        struct ssa_block *block = function->blocks.at[b];
+        int zero_side;
+        const struct ssa_value *tested = tested_value(block, &zero_side);
+        if (!tested)
             continue;
-        struct ssa_block *side = (*block)->successors.at[null_side];
-        if (side->predecessors.count == 1 && side->successors.count == 1 &&
-            side->successors.at[0]->predecessors.count == 2 &&
-            side->successors.at[0] != side->loop->header &&
-            side->successors.at[0]->loop == side->loop)
-            cut_off(side);
+        /* The library sets empty containers apart.  Only a region that tests for that, or lies
+           wholly on the other side, may ignore them. */
+        if (block->is_in_library && !block->loop->parent && scalar_bytes(tested->type) == 8) {
+            const struct ssa_block *join = cut_side(arena, function, block, zero_side);
+            for (int v = 0; join && v < join->values.count; v++)
+                join->values.at[v]->narrowed_by =
+                    join->values.at[v]->kind == SSA_PHI ? block : NULL;
+            continue;
+        }
+        /* gfortran asks again before each assignment whether an array has been allocated. */
+        while (tested->kind == SSA_COPY ||
+               (tested->kind == SSA_PHI && tested->operands.count == 1 && !tested->narrowed_by))
+            tested = tested->operands.at[0];
+        if (tested->block != block && is_checked(tested))
+            cut_side(arena, function, block, zero_side);
     }
 }

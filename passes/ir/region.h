@@ -48,6 +48,9 @@ struct region {
     struct statements statements; /* in source order */
     struct tensors tensors;
     struct symbols parameters; /* the arguments and invariant loads that polynomials hold */
+    /* Arrays that it allocates between its nests are private, and the kernel leaves that out.  No
+       part of it, not even the whole, is raised so again. */
+    bool owns_memory;
     int nest_count;
     /* Each is >= 0 once the guard has passed.  They hold no counters. */
     struct polys known;

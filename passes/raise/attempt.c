@@ -212,6 +212,7 @@ static struct region *run_pass(struct raising *r)
     find_indices(r);
     resolve_premises(r);
     name_lengths(r);
+    join_fills(r);
     find_tensors(r);
     make_statements(r);
     finish_region(r);
@@ -223,7 +224,8 @@ static struct region *run_pass(struct raising *r)
 }
 
 struct region *attempt_region(struct workspace *workspace, const struct ssa_loop *level,
-                              struct pieces pieces, struct refusal *refusal, int *culprit)
+                              struct pieces pieces, bool may_own_memory, struct refusal *refusal,
+                              int *culprit)
 {
     struct arena *arena = workspace->flow->arena;
     jmp_buf escape;
@@ -232,6 +234,7 @@ struct region *attempt_region(struct workspace *workspace, const struct ssa_loop
                                   .flow = workspace->flow,
                                   .level = level,
                                   .pieces = pieces,
+                                  .may_own_memory = may_own_memory,
                                   .attempt = workspace->passes + 1,
                                   .escape = &escape,
                                   .refusal = refusal,

@@ -26,9 +26,11 @@ static struct index symbol_index(struct raising *r, struct symbol *symbol,
     return (struct index){poly_symbol(r->arena, symbol), value->type != SCALAR_U64};
 }
 
+static bool is_transparent(const struct ssa_value *value);
+
 static bool is_only_in_memory(const struct ssa_value *value)
 {
-    return value->home && (value->kind != SSA_COPY || is_only_in_memory(value->operands.at[0]));
+    return value->home && (value->narrowed_by || !is_transparent(value));
 }
 
 /* Whether the relation to its operands is likely to matter, and cheap and safe to rely on.  A
@@ -80,6 +82,7 @@ static bool is_claimed(struct raising *r, const struct ssa_value *value)
 struct expansion {
     int terms, degree;
     bool is_named;
+    int latest; /* the last block that one of its symbols comes from */
 };
 
 static struct expansion expansion_of(struct raising *r, const struct ssa_value *value, int room);
@@ -88,11 +91,12 @@ static struct expansion operand_expansion(struct raising *r, const struct ssa_va
                                           int room)
 {
     if (value->kind == SSA_CONSTANT)
-        return (struct expansion){1, 0, true};
+        return (struct expansion){1, 0, true, 0};
     struct expansion expansion = expansion_of(r, value, room);
     if (expansion.terms || !value->can_pass || value->home)
         return expansion;
-    return (struct expansion){1, 1, value->name || value->kind == SSA_LOAD};
+    return (struct expansion){1, 1, value->name || value->kind == SSA_LOAD,
+                              value->block ? value->block->id : 0};
 }
 
 static struct expansion expansion_of(struct raising *r, const struct ssa_value *value, int room)
@@ -104,7 +108,7 @@ static struct expansion expansion_of(struct raising *r, const struct ssa_value *
     if (!room || !(is_transparent(value) || is_extent(r, value)))
         return *note->expansion;
     bool multiplies = ssa_is_op(value, OP_MUL);
-    struct expansion sum = {multiplies, 0, true};
+    struct expansion sum = {multiplies, 0, true, 0};
     FOR_EACH (operand, value->operands) {
         struct expansion part = operand_expansion(r, *operand, room - 1);
         if (!part.terms || (is_claimed(r, value) && is_claimed(r, *operand) &&
@@ -116,7 +120,10 @@ static struct expansion expansion_of(struct raising *r, const struct ssa_value *
         sum.degree = multiplies ? sum.degree + part.degree
                                 : (part.degree > sum.degree ? part.degree : sum.degree);
         sum.is_named &= part.is_named;
+        sum.latest = part.latest > sum.latest ? part.latest : sum.latest;
     }
+    if (value->narrowed_by && sum.latest > value->narrowed_by->id)
+        return *note->expansion;
     bool loses_name = value->name && !sum.is_named && !value->is_pointer && sum.degree == 1 &&
                       sum.terms == 2 && !r->region->is_fortran;
     if (!value->can_pass || value->home ||
@@ -135,18 +142,41 @@ static int64_t expected_value(const struct ssa_value *value)
     return value->expected;
 }
 
+static void expect_equal(struct raising *r, const struct ssa_value *value, const struct poly *a,
+                         const struct poly *b, const char *purpose)
+{
+    for (int sign = -1; sign <= 1; sign += 2)
+        add_premise(r, (struct premise){.kind = PREMISE_NONNEGATIVE,
+                                        .value = value,
+                                        .poly = poly_scale(poly_sub(a, b), sign),
+                                        .purpose = purpose});
+}
+
 static struct index expect(struct raising *r, const struct ssa_value *value, struct index index)
 {
     int64_t expected = expected_value(value);
     if (!expected)
         return index;
     const struct poly *constant = poly_constant(r->arena, expected);
-    for (int sign = -1; sign <= 1; sign += 2)
-        add_premise(r, (struct premise){.kind = PREMISE_NONNEGATIVE,
-                                        .value = value,
-                                        .poly = poly_scale(poly_sub(index.poly, constant), sign),
-                                        .purpose = "the array is contiguous in its first index"});
+    expect_equal(r, value, index.poly, constant, "the array is contiguous in its first index");
     return (struct index){constant, true};
+}
+
+static struct index argument_index(struct raising *r, const struct ssa_value *value)
+{
+    struct symbol *symbol = symbol_new(r->arena, SYMBOL_ARGUMENT, NULL);
+    symbol->argument = argument_position(r, value);
+    return symbol_index(r, symbol, value);
+}
+
+/* The end of a vector that was made before the region is where it would be if it is not empty. */
+static struct index verified_index(struct raising *r, const struct ssa_value *phi)
+{
+    r->is_verifying = true;
+    struct index likely = operation_index(r, phi);
+    r->is_verifying = false;
+    expect_equal(r, phi, argument_index(r, phi).poly, likely.poly, "a container is as it was made");
+    return likely;
 }
 
 struct index outside_index(struct raising *r, const struct ssa_value *value)
@@ -156,10 +186,9 @@ struct index outside_index(struct raising *r, const struct ssa_value *value)
     if (value->kind == SSA_OBJECT && is_private_memory(r, value))
         return (struct index){private_base(r, value), true};
     if (expansion_of(r, value, MAX_OUTSIDE_DEPTH).terms)
-        return operation_index(r, value);
-    struct symbol *symbol = symbol_new(r->arena, SYMBOL_ARGUMENT, NULL);
-    symbol->argument = argument_position(r, value);
-    return expect(r, value, symbol_index(r, symbol, value));
+        return value->narrowed_by && !r->is_verifying ? verified_index(r, value)
+                                                      : operation_index(r, value);
+    return expect(r, value, argument_index(r, value));
 }
 
 const struct expr *outside_expr(struct raising *r, const struct ssa_value *value)
@@ -173,9 +202,7 @@ const struct expr *outside_expr(struct raising *r, const struct ssa_value *value
         return expr_index(value->type, rewritten(r, note->index.poly));
     /* As data it need not be expanded, which would assume things. */
     if (!note->fixed) {
-        struct symbol *symbol = symbol_new(r->arena, SYMBOL_ARGUMENT, NULL);
-        symbol->argument = argument_position(r, value);
-        struct index index = symbol_index(r, symbol, value);
+        struct index index = argument_index(r, value);
         note->fixed = expr_index(value->type, index.poly);
         if (!is_transparent(value) && !is_extent(r, value) && !expected_value(value)) {
             note->index = index;

@@ -4,7 +4,7 @@
 struct pointer_uses {
     bool escapes;
     bool is_carried; /* round a loop, by a PHI */
-    struct ssa_values reads, writes, ends;
+    struct ssa_values reads, writes, ends, comparisons;
 };
 
 static bool values_hold(struct ssa_values values, const struct ssa_value *value)
@@ -37,9 +37,11 @@ static bool note_use(struct arena *arena, struct pointer_uses *uses, struct ssa_
         uses->escapes |= is_second && user->kind != SSA_MOVE;
         return false;
     case SSA_OP:
+        if (op_is_comparison(user->op))
+            PUSH(arena, uses->comparisons, user);
         uses->escapes |= !user->is_pointer && !op_is_comparison(user->op) && user->op != OP_SUB;
         return user->is_pointer;
-    default: uses->escapes = true; return false;
+    default: uses->escapes |= !user->only_releases; return false;
     }
 }
 
@@ -117,7 +119,12 @@ static struct context *allocation_scope(struct raising *r, const struct ssa_valu
 {
     struct context *context = context_of(r, allocation);
     struct context *around = enclosing(r, uses->reads, enclosing(r, uses->writes, context));
-    around = enclosing(r, uses->ends, around);
+    if (context->scope->parent)
+        around = enclosing(r, uses->ends, around);
+    /* What is left to free after the kernel is a null pointer, which only the library may see. */
+    FOR_EACH (comparison, uses->comparisons)
+        if (!is_inside(r, *comparison) && !(*comparison)->block->is_in_library)
+            return NULL;
     return around && around->scope == context->scope && !uses->is_carried ? context->scope : NULL;
 }
 
@@ -133,8 +140,9 @@ bool is_private_memory(struct raising *r, const struct ssa_value *value)
     const struct pointer_uses *uses = uses_of(r, value);
     struct context *scope =
         value->kind == SSA_OBJECT ? variable_scope(r, uses) : allocation_scope(r, value, uses);
-    if (!scope || !scope->parent)
+    if (!scope || (!scope->parent && !(value->kind == SSA_ALLOCATE && r->may_own_memory)))
         return false;
+    r->region->owns_memory |= !scope->parent;
     *note->memory = (struct private_memory){
         value, symbol_new(r->arena, SYMBOL_LOCAL, text_of(r, value)), scope};
     note->memory->base->is_address = true;
@@ -180,12 +188,19 @@ static const struct ssa_value *origin_of(const struct ssa_value *pointer)
     return pointer;
 }
 
+static const struct ssa_value *sole_source(const struct ssa_value *value)
+{
+    while (value->kind == SSA_COPY || (value->kind == SSA_PHI && value->operands.count == 1))
+        value = value->operands.at[0];
+    return value;
+}
+
 /* Memory that is never allocated cannot run out. */
 bool is_allocation_check(struct raising *r, struct test test)
 {
     if (test_op(test) != OP_NE || !is_null(test.value->operands.at[1]))
         return false;
-    const struct ssa_value *pointer = test.value->operands.at[0];
+    const struct ssa_value *pointer = sole_source(test.value->operands.at[0]);
     return pointer->kind == SSA_ALLOCATE && is_private_memory(r, pointer);
 }
 
@@ -196,7 +211,7 @@ void check_lifetime_step(struct raising *r, const struct ssa_value *value)
     if (value->kind == SSA_ALLOCATE)
         private_base(r, value);
     if (value->kind == SSA_FREE &&
-        (operand->kind != SSA_ALLOCATE || !is_private_memory(r, operand)))
+        (sole_source(operand)->kind != SSA_ALLOCATE || !is_private_memory(r, sole_source(operand))))
         refuse(r, operand, "'%s' is freed inside the nest", "free it after the nest");
     if (value->kind == SSA_MARK && operand && !is_inside(r, operand))
         refuse(r, NULL, "the scope of a variable-length array ends inside it", NULL);

@@ -53,6 +53,11 @@ void add_assumption(struct raising *r, struct assumption assumption)
         PUSH(r->arena, r->postponed, assumption);
         return;
     }
+    for (int a = 0; assumption.kind == ASSUME_TRUE && a < r->assumptions->count; a++) {
+        const struct assumption *old = &r->assumptions->at[a];
+        if (old->kind == ASSUME_TRUE && !old->when && expr_equal(old->expr, assumption.expr))
+            return;
+    }
     PUSH(r->arena, *r->assumptions, assumption);
     if (assumption.kind == ASSUME_NONNEGATIVE && !assumption.when)
         learn(r, assumption.poly);

@@ -10,6 +10,7 @@ struct finder {
     struct arena *arena;
     struct workspace *workspace;
     const struct flow *flow;
+    bool may_own_memory;
     struct raised raised;
 };
 
@@ -147,12 +148,52 @@ static void raise_alone(struct finder *f, const struct ssa_loop *level, struct p
     if (piece.end > piece.core + 1 && f->flow->outline[piece.loop->id].tests.count == 1) {
         struct piece bare = loop_piece(f->flow, level, m);
         struct pieces pieces = {CLONE(f->arena, struct piece, &bare), 1, 0};
-        region = attempt_region(f->workspace, level, pieces, &refusal, &culprit);
+        region = attempt_region(f->workspace, level, pieces, false, &refusal, &culprit);
     }
     if (region)
         PUSH(f->arena, f->raised.regions, region);
     else
         refuse_loop(f, piece.loop, refusal);
+}
+
+/* A container's first loop fills it.  The same run from its allocation on, if that is near. */
+static struct pieces from_allocation(struct finder *f, const struct ssa_loop *level,
+                                     struct pieces run)
+{
+    struct ssa_blocks members = f->flow->outline[level->id].members;
+    if (run.at->loop->place.handle == run.at->loop->user_place.handle)
+        return (struct pieces){0};
+    for (int m = run.at->core - 1, next = run.at->entry.from; m >= 0 && members.at[m]->id == next;
+         m--) {
+        const struct ssa_block *block = members.at[m];
+        if (block->loop != level || block->predecessors.count != 1 || flow_first_opaque(block) ||
+            f->workspace->is_claimed[block->id] ||
+            (block->successors.count > 1 && !f->flow->fails[block->successors.at[0]->id] &&
+             !f->flow->fails[block->successors.at[1]->id]))
+            break;
+        next = block->predecessors.at[0]->id;
+        FOR_EACH (value, block->values)
+            if ((*value)->kind == SSA_ALLOCATE) {
+                run.at = arena_copy(f->arena, run.at, sizeof *run.at * (size_t)run.count);
+                run.at->first = run.at->core = m;
+                run.at->entry = (struct site_edge){next, block->id};
+                return run;
+            }
+    }
+    return (struct pieces){0};
+}
+
+static struct region *attempt_run(struct finder *f, const struct ssa_loop *level, struct pieces run,
+                                  struct refusal *refusal, int *culprit)
+{
+    struct pieces longer = f->may_own_memory ? from_allocation(f, level, run) : (struct pieces){0};
+    struct region *region =
+        longer.count ? attempt_region(f->workspace, level, longer, true, refusal, culprit) : NULL;
+    if (!region)
+        return attempt_region(f->workspace, level, run, f->may_own_memory, refusal, culprit);
+    struct region_origin origin = {f->workspace, level, run};
+    region->origin = CLONE(f->arena, struct region_origin, &origin);
+    return region;
 }
 
 /* Cuts the run before each piece that does not get on with those before it. */
@@ -161,8 +202,7 @@ static void raise_run(struct finder *f, const struct ssa_loop *level, struct pie
     for (int first = 0, end = run.count; first < run.count;) {
         struct refusal refusal;
         int culprit = 0;
-        struct region *region =
-            attempt_region(f->workspace, level, part_of(run, first, end), &refusal, &culprit);
+        struct region *region = attempt_run(f, level, part_of(run, first, end), &refusal, &culprit);
         if (!region && end > first + 1) {
             end = first + (culprit ? culprit : 1);
             continue;
@@ -212,6 +252,7 @@ struct raised raise_function(struct arena *arena, const struct ssa_function *fun
     workspace->is_claimed = NEW_ARRAY(arena, bool, function->blocks.count);
     workspace->blocks = NEW_ARRAY(arena, struct block_note, function->blocks.count);
     struct finder f = finder_new(arena, workspace);
+    f.may_own_memory = true;
     raise_level(&f, function->loops.at[0]);
     return f.raised;
 }

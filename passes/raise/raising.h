@@ -185,6 +185,7 @@ struct raising {
     const struct flow *flow;
     const struct ssa_loop *level; /* the loop around the region */
     struct pieces pieces;
+    bool may_own_memory, is_verifying;
     int attempt, pass;
 
     jmp_buf *escape;
@@ -219,7 +220,8 @@ enum { ESCAPE_REFUSED = 1, ESCAPE_RESTART };
 /* attempt.c */
 /* Null, with a refusal and the piece at fault, if the pieces make no region. */
 struct region *attempt_region(struct workspace *workspace, const struct ssa_loop *level,
-                              struct pieces pieces, struct refusal *refusal, int *culprit);
+                              struct pieces pieces, bool may_own_memory, struct refusal *refusal,
+                              int *culprit);
 /* `cause` has one %s, for the text of `value`. */
 _Noreturn void refuse(struct raising *r, const struct ssa_value *value, const char *cause,
                       const char *remedy);
@@ -326,7 +328,7 @@ struct index cycling_index(struct raising *r, const struct ssa_value *phi,
                            const struct poly *rounds);
 
 /* memory.c */
-/* An array that lives within one round of a loop of the region. */
+/* An array that lives within one round of a loop of the region, or that the region allocates. */
 struct private_memory {
     const struct ssa_value *value;
     struct symbol *base;
@@ -346,6 +348,7 @@ bool are_different_objects(struct raising *r, const struct symbol *a, const stru
 /* touches.c */
 struct touch *touch_of(struct raising *r, const struct ssa_value *value);
 void find_indices(struct raising *r);
+void join_fills(struct raising *r);
 /* The one pointer that an address is an offset from, or null. */
 struct symbol *address_base(const struct poly *address);
 bool may_alias(const struct touch *cell, const struct touch *write);

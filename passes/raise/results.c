@@ -112,6 +112,9 @@ static void store_result(struct emitter *e, const struct ssa_value *value,
                                 block_note_of(r, outline_of(r, source)->latch)->last_position};
     }
     const struct expr *result = use(e, source, at);
+    FOR_EACH (memory, r->privates)
+        if (!(*memory)->scope->parent)
+            result = expr_substitute(result, (*memory)->base, poly_constant(r->arena, 0));
     if (result->kind == EXPR_CONSTANT ||
         (result->kind == EXPR_INDEX && !poly_varies(result->index)))
         at = (struct point){r->root, r->root, r->root->last_position};
@@ -124,7 +127,7 @@ static const struct poly *result_address(struct raising *r, const struct ssa_val
     struct site_values *results = &r->region->site.results;
     if (value->home)
         return outside_expr(r, value->home)->index;
-    if (!value->can_return || value->kind == SSA_MARK || value->kind == SSA_ALLOCATE)
+    if (!value->can_return || value->kind == SSA_MARK)
         refuse(r, value, "a kernel cannot hand back '%s', which is used after the nest", NULL);
     if (!r->results) {
         r->results = symbol_new(r->arena, SYMBOL_ARGUMENT, "results");
