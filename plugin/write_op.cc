@@ -84,9 +84,8 @@ static tree write_comparison(emitter *e, enum op op, tree type, tree a, tree b)
     return by_halves(e, op, type, a, b, NULL_TREE);
 }
 
-/* An instruction that GIMPLE has no word for.  With `sum`, its result starts as that. */
-static tree write_instruction(emitter *e, const char *name, tree type, tree a, tree b,
-                              tree sum = NULL_TREE)
+/* An instruction that GIMPLE has no word for. */
+static tree write_instruction(emitter *e, const char *name, tree type, tree a, tree b)
 {
     char text[80];
     if (!TARGET_AVX) {
@@ -94,11 +93,9 @@ static tree write_instruction(emitter *e, const char *name, tree type, tree a, t
         return asm_result(emit_asm(e, text, {"=x", type}, {{"0", a}, {"x", b}}));
     }
     snprintf(text, sizeof text, "%s\t{%%2, %%1, %%0|%%0, %%1, %%2}", name);
-    bool has_all = TARGET_AVX512VL && TARGET_AVX512BW;
-    asm_operand out = {has_all ? "=v" : "=x", type};
-    asm_operand x = {has_all ? "v" : "x", a}, y = {has_all ? "vm" : "xm", b};
-    return asm_result(sum ? emit_asm(e, text, out, {x, y, {"0", sum}})
-                          : emit_asm(e, text, out, {x, y}));
+    if (TARGET_AVX512VL)
+        return asm_result(emit_asm(e, text, {"=v", type}, {{"v", a}, {"vm", b}}));
+    return asm_result(emit_asm(e, text, {"=x", type}, {{"x", a}, {"xm", b}}));
 }
 
 /* vmaxps is exactly `a > b ? a : b`, and vminps `a < b ? a : b`.  MAX_EXPR is not: GCC may swap
@@ -162,11 +159,10 @@ static tree write_dot2(emitter *e, tree type, tree a, tree b, tree sum)
     int widest = TARGET_AVX512BW ? 64 : TARGET_AVX2 ? 32 : 16;
     if (!is_native_vector(type) || bytes_of(type) > widest)
         return by_halves(e, OP_DOT2, type, a, b, sum);
-    if (TARGET_AVX512VNNI && TARGET_AVX512VL)
-        return write_instruction(e, "vpdpwssd", type, a, b, sum);
-    if (TARGET_AVXVNNI && !TARGET_AVX512VL)
-        return write_instruction(e, "%{vex%} vpdpwssd", type, a, b, sum);
-    return emit_op(e, PLUS_EXPR, type, sum, write_instruction(e, "vpmaddwd", type, a, b));
+    /* GIMPLE does not say which lanes are added, but on x86 this is vpmaddwd or vpdpwssd. */
+    tree halves = type_for(SCALAR_I16, 2 * lanes_of(type));
+    a = emit_view(e, halves, a);
+    return emit_op(e, DOT_PROD_EXPR, type, a, emit_view(e, halves, b), sum);
 }
 
 static tree write_internal(emitter *e, enum op op, tree type, tree a, tree b, tree c)
