@@ -12,7 +12,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { QUESTIONS = 4000, OPERATIONS_PER_QUESTION = 100000 };
+enum { QUESTIONS = 4000, OPERATIONS_PER_QUESTION = 100000, CELLS_PER_QUESTION = 400 };
 
 struct column {
     struct term monomial;
@@ -28,6 +28,8 @@ struct row {
     struct entries LIST(struct entry) entries;
     int64_t constant;
     bool is_equality;
+    const struct symbol *defines; /* what it is the first fact about, or null; and on which side */
+    enum side side;
 };
 
 struct solver *solver_new(struct arena *arena)
@@ -43,11 +45,13 @@ void solver_free(struct solver *solver)
         isl_ctx_free(solver->isl);
 }
 
-static bool may_ask(struct solver *solver)
+/* A large system counts as several questions. */
+static bool may_ask(struct system system)
 {
+    struct solver *solver = system.solver;
     if (solver->questions_left <= 0)
         return false;
-    solver->questions_left--;
+    solver->questions_left -= 1 + system.rows.count * system.columns->count / CELLS_PER_QUESTION;
     if (!solver->isl) {
         solver->isl = isl_ctx_alloc();
         isl_options_set_on_error(solver->isl, ISL_ON_ERROR_CONTINUE);
@@ -97,28 +101,50 @@ static struct row *add_row(struct system *system, const struct poly *poly, enum 
     return row;
 }
 
+static bool is_defined(const struct system *system, const struct symbol *symbol, enum side side)
+{
+    FOR_EACH (row, system->rows)
+        if ((*row)->defines == symbol && (*row)->side == side)
+            return true;
+    return false;
+}
+
+static void define_symbols(struct system *system, const struct poly *poly, enum side side);
+
+/* Once only: minima of minima would otherwise give thousands of equal rows. */
+static void define_symbol(struct system *system, struct symbol *symbol, enum side side)
+{
+    const struct poly *self = poly_symbol(system->solver->arena, symbol);
+    const struct poly *first = NULL, *second = NULL;
+    int64_t divisor;
+    if (symbol->kind != SYMBOL_QUOTIENT) {
+        int sign = symbol->kind == SYMBOL_MAX ? 1 : -1;
+        first = poly_scale(poly_sub(self, symbol->left), sign);
+        second = poly_scale(poly_sub(self, symbol->right), sign);
+    } else if (poly_is_constant(symbol->right, &divisor)) {
+        first = poly_sub(symbol->left, poly_scale(self, divisor));
+        second = poly_offset(poly_scale(first, -1), divisor - 1);
+    }
+    if (first) {
+        struct row *row = add_row(system, first, side);
+        row->defines = symbol;
+        row->side = side;
+        add_row(system, second, side);
+    }
+    define_symbols(system, symbol->left, side);
+    define_symbols(system, symbol->right, side);
+}
+
 /* Adds what is known of the polynomial's derived symbols. */
 static void define_symbols(struct system *system, const struct poly *poly, enum side side)
 {
     FOR_EACH (term, *poly) {
         struct symbol *symbol = term->degree == 1 ? term->factor[0] : NULL;
         bool is_exact = !term->degree || (symbol && symbol->kind == SYMBOL_COUNTER);
-        int64_t divisor;
-        if (symbol && symbol->right) {
-            const struct poly *self = poly_symbol(poly->arena, symbol);
-            if (symbol->kind != SYMBOL_QUOTIENT) {
-                int sign = symbol->kind == SYMBOL_MAX ? 1 : -1;
-                add_row(system, poly_scale(poly_sub(self, symbol->left), sign), side);
-                add_row(system, poly_scale(poly_sub(self, symbol->right), sign), side);
-            } else if (poly_is_constant(symbol->right, &divisor)) {
-                const struct poly *remainder = poly_sub(symbol->left, poly_scale(self, divisor));
-                add_row(system, remainder, side);
-                add_row(system, poly_offset(poly_scale(remainder, -1), divisor - 1), side);
-                is_exact = true;
-            }
-            define_symbols(system, symbol->left, side);
-            define_symbols(system, symbol->right, side);
-        }
+        is_exact |=
+            symbol && symbol->kind == SYMBOL_QUOTIENT && poly_is_constant(symbol->right, NULL);
+        if (symbol && symbol->right && !is_defined(system, symbol, side))
+            define_symbol(system, symbol, side);
         system->loose |= !is_exact && side_of(system, term, side) == SIDE_SECOND;
     }
 }
@@ -220,7 +246,7 @@ static isl_basic_set *set_of(struct system system)
 
 bool system_is_empty(struct system system)
 {
-    if (!may_ask(system.solver))
+    if (!may_ask(system))
         return false;
     isl_basic_set *set = set_of(system);
     bool is_empty = isl_basic_set_is_empty(set) == isl_bool_true;
@@ -230,7 +256,7 @@ bool system_is_empty(struct system system)
 
 double system_least(struct system system, const struct poly *first, const struct poly *second)
 {
-    if (!may_ask(system.solver))
+    if (!may_ask(system))
         return -INFINITY;
     struct system scratch = copy(system);
     const struct row *goal = add_difference(&scratch, first, second, 1);
@@ -263,7 +289,7 @@ static isl_set *first_instances(struct system system)
 
 bool system_is_covered(struct system whole, struct systems parts)
 {
-    if (!may_ask(whole.solver))
+    if (!may_ask(whole))
         return false;
     isl_set *left = first_instances(whole);
     FOR_EACH (part, parts)

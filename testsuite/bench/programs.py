@@ -15,8 +15,8 @@ TESTSUITE = Path(__file__).resolve().parent.parent
 WORKLOADS = TESTSUITE / "workloads"
 SIZES = ("tiny", "medium", "large")
 PEER_CACHE = Path.home() / ".cache" / "tensoropt-peers"
-COMPILE_CAPS = ["timeout", "90", "prlimit", f"--as={4 << 30}"]
-RUN_SECONDS = 120
+COMPILE_CAPS = ["prlimit", "--cpu=90", f"--as={4 << 30}"]
+RUN_SECONDS = 300
 LIBRARIES = {".c": [], ".cc": ["-lstdc++"], ".f90": ["-lgfortran"]}
 TOLERANCE = 1e-4
 

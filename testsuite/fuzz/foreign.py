@@ -9,6 +9,7 @@ import argparse
 import json
 import os
 import re
+import signal
 import subprocess
 import sys
 import tempfile
@@ -34,9 +35,10 @@ def behaviour(gcc, source, flags, folder):
                             cwd=folder, capture_output=True)
     if linked.returncode:
         return None
-    done = subprocess.run(["timeout", "3", "./test"], cwd=folder, capture_output=True,
+    done = subprocess.run(["timeout", "60", "prlimit", "--cpu=2:3", "./test"], cwd=folder, capture_output=True,
                           stdin=subprocess.DEVNULL)
-    return None if done.returncode == 124 else (done.returncode, done.stdout)
+    is_endless = done.returncode in (124, -signal.SIGXCPU, 128 + signal.SIGXCPU)
+    return None if is_endless else (done.returncode, done.stdout)
 
 
 def verdict(args, source, folder):

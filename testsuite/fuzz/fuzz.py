@@ -21,8 +21,8 @@ from choices import Choices, shrink
 from program import BATCH, Program, generate
 
 HERE = Path(__file__).resolve().parent
-TIME_CAP = ["timeout", "60"]
-CAPS = [*TIME_CAP, "prlimit", f"--as={4 << 30}"]
+TIME_CAP = ["prlimit", "--cpu=30"]
+CAPS = [*TIME_CAP, f"--as={4 << 30}"]
 OPTION = "-fplugin-arg-tensoropt-"
 FORCE = OPTION + "force"
 EXACT = "-march=native -ffp-contract=off"

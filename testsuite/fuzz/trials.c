@@ -7,10 +7,11 @@
 #include <stdbool.h>
 #include <stdio.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { PAGE = 4096, FENCE = 16 * PAGE, MAX_PROGRAMS = 1024, MAX_ROWS = 1 << 20, SECONDS = 60 };
+enum { PAGE = 4096, FENCE = 16 * PAGE, MAX_PROGRAMS = 1024, MAX_ROWS = 1 << 20, SECONDS = 10 };
 enum { TROUBLE = FE_INVALID | FE_DIVBYZERO | FE_OVERFLOW };
 
 /* The pages of one array, and of any that overlaps it. */
@@ -220,7 +221,8 @@ int main(int argc, char **argv)
     for (int i = 0; i < program_count; i++) {
         int status = 0;
         if (fork() == 0) {
-            alarm(SECONDS);
+            setrlimit(RLIMIT_CPU, &(struct rlimit){SECONDS, SECONDS + 1});
+            alarm(20 * SECONDS);
             run_trials(&programs[i]);
             _exit(0);
         }
