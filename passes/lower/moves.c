@@ -49,6 +49,12 @@ static void store_at(const struct frame *frame, const struct poly *address, valu
     emit(frame->b, STEP_STORE, NULL, (value[]){to.base, x, mask, NULL})->immediate = to.offset;
 }
 
+static void prefetch(const struct frame *frame, const struct poly *address)
+{
+    struct reference line = refer(frame, address);
+    emit(frame->b, STEP_PREFETCH, NULL, (value[]){line.base, NULL})->immediate = line.offset;
+}
+
 static value element_at(struct builder *b, value base, value index, enum scalar type)
 {
     return binary(b, OP_ADD, base, binary(b, OP_MUL, index, integer(b, scalar_bytes(type))));
@@ -184,6 +190,10 @@ static value load_transposed(struct frame *frame, enum scalar type, const struct
     value known = recall_memo(frame->run->transposed, key), vectors[4];
     if (known || frame->run->position % span)
         return known;
+    /* Each lane is in a page of its own, where hardware prefetch does not reach. */
+    bool is_first_row = frame->run->counter == frame->row_counter && !frame->run->position;
+    for (int lane = 0; lane < frame->lanes && is_first_row; lane++)
+        prefetch(frame, poly_offset(at_spot(frame, address, spot, lane), 64));
     for (int v = 0; v < span; v++) {
         value pieces[MAX_LANES];
         for (int p = 0; p < frame->lanes / span; p++)
@@ -223,9 +233,7 @@ static value load_and_shuffle(struct frame *frame, enum scalar type, const struc
     }
     const struct poly *first = at_spot(frame, address, spot, 0);
     /* Masked loads do not set off Zen's own prefetcher. */
-    struct reference ahead = refer(frame, first);
-    emit(b, STEP_PREFETCH, NULL, (value[]){ahead.base, NULL})->immediate =
-        ahead.offset + PREFETCH_BYTES;
+    prefetch(frame, poly_offset(first, PREFETCH_BYTES));
     value low = load_at(frame, type, lanes, first, parity_mask(frame, type, 0));
     value high =
         load_at(frame, type, lanes, poly_offset(first, (int64_t)(lanes - 1) * scalar_bytes(type)),
@@ -286,9 +294,8 @@ static void prefetch_ahead(struct frame *frame, const struct access *access,
     int bytes = spot.vector * frame->lanes * scalar_bytes(access->tensor->type);
     if (!stride || poly_is_constant(stride, NULL) || is_panel(access) || spot.row || bytes % 64)
         return;
-    struct reference ahead = refer(
-        frame, at_spot(frame, poly_add(address, poly_scale(stride, frame->steps_ahead)), spot, 0));
-    emit(frame->b, STEP_PREFETCH, NULL, (value[]){ahead.base, NULL})->immediate = ahead.offset;
+    prefetch(frame,
+             at_spot(frame, poly_add(address, poly_scale(stride, frame->steps_ahead)), spot, 0));
 }
 
 /* The lane counter stays in it: the same first lane with another stride is another vector. */
