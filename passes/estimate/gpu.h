@@ -58,6 +58,7 @@ const struct gpu_plan *plan_for_gpu(struct arena *arena, const struct region *re
 bool is_untiled(const struct gpu_kernel *kernel);
 /* Whether all the threads of a workgroup take the same steps through the loop. */
 bool is_taken_in_step(const struct gpu_kernel *kernel, const struct loop *loop);
+bool is_written_by(const struct gpu_kernel *kernel, const struct tensor *tensor);
 const struct staging *find_staging(const struct gpu_kernel *kernel,
                                    const struct statement *statement, const struct access *read);
 struct lds_tile lds_tile_of(const struct gpu *gpu, const struct gpu_kernel *kernel,

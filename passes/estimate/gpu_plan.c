@@ -301,7 +301,7 @@ static bool is_read_throughout(const struct fragment *fragment, const struct gpu
     return true;
 }
 
-static bool is_written_by(const struct gpu_kernel *kernel, const struct tensor *tensor)
+bool is_written_by(const struct gpu_kernel *kernel, const struct tensor *tensor)
 {
     FOR_EACH (statement, kernel->statements)
         if ((*statement)->write->tensor == tensor)

@@ -137,6 +137,26 @@ static const struct statement *statement_within(struct arena *arena, struct axes
     return whole;
 }
 
+/* All but those that are loaded from memory and stored back. */
+static struct tensors one_way_tensors(struct arena *arena, const struct gpu_kernel *kernel)
+{
+    struct tensors updated = {0}, written = {0}, others = {0};
+    FOR_EACH (statement, kernel->statements) {
+        struct accesses reads = statement_reads(arena, *statement);
+        FOR_EACH (read, reads)
+            if (!tensors_hold(written, (*read)->tensor) && is_written_by(kernel, (*read)->tensor))
+                PUSH(arena, updated, (*read)->tensor);
+        PUSH(arena, written, (*statement)->write->tensor);
+    }
+    FOR_EACH (statement, kernel->statements) {
+        struct accesses accesses = statement_accesses(arena, *statement);
+        FOR_EACH (access, accesses)
+            if (!tensors_hold(updated, (*access)->tensor) || tensors_hold(kernel->registers, (*access)->tensor))
+                PUSH(arena, others, (*access)->tensor);
+    }
+    return others;
+}
+
 static struct demand find_demand(struct arena *arena, const struct gpu_kernel *kernel,
                                  struct gpu_launch *launch)
 {
@@ -158,7 +178,7 @@ static struct demand find_demand(struct arena *arena, const struct gpu_kernel *k
                 add_access(arena, kernel, *statement, *access, m.points, launch, &demand);
         PUSH(arena, spread, statement_within(arena, axes, *statement));
     }
-    demand.bytes[LEVEL_L3] = footprint(arena, spread, kernel->registers);
+    demand.bytes[LEVEL_L3] = footprint(arena, spread, kernel->registers) + footprint(arena, spread, one_way_tensors(arena, kernel));
     return demand;
 }
 

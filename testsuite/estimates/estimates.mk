@@ -1,0 +1,23 @@
+# `make check-estimates` compares the estimates with clang's figures and with a trace.
+
+CLANG ?= clang-22
+GFX_TARGETS := gfx906 gfx908 gfx90a gfx942 gfx950 gfx1030 gfx1100 gfx1201
+CHECK_PACKAGES += ocl-icd-opencl-dev pocl-opencl-icd
+PACKAGES += $(if $(filter check-estimates,$(MAKECMDGOALS)),clang-22)
+
+.PHONY: check-estimates check-hip
+
+check-estimates: check-hip
+	testsuite/estimates/occupancy.py --plugin $(PLUGIN) --gcc $(CC) --clang $(CLANG) \
+	    --targets $(GFX_TARGETS) -- testsuite/estimates/nests.c
+	testsuite/estimates/occupancy.py --plugin $(PLUGIN) --gcc $(CC) --clang $(CLANG)
+	testsuite/estimates/trace.py --plugin $(PLUGIN) --gcc $(CC)
+
+check-hip: $(PLUGIN)
+	rm -rf $(BUILD)/hip
+	$(CC) -O2 -fplugin=$(abspath $(PLUGIN)) -fplugin-arg-tensoropt-quiet \
+	    -fplugin-arg-tensoropt-gpu-kernels=$(BUILD)/hip -S testsuite/estimates/nests.c -o /dev/null
+	for kernels in $(BUILD)/hip/*.hip; do \
+	    $(CLANG) -x hip --offload-arch=gfx942 --cuda-device-only -nogpuinc -nogpulib -O2 -Werror \
+	        -Itestsuite/estimates -S $$kernels -o $$kernels.s || exit; \
+	done
