@@ -151,7 +151,8 @@ static struct tensors one_way_tensors(struct arena *arena, const struct gpu_kern
     FOR_EACH (statement, kernel->statements) {
         struct accesses accesses = statement_accesses(arena, *statement);
         FOR_EACH (access, accesses)
-            if (!tensors_hold(updated, (*access)->tensor) || tensors_hold(kernel->registers, (*access)->tensor))
+            if (!tensors_hold(updated, (*access)->tensor) ||
+                tensors_hold(kernel->registers, (*access)->tensor))
                 PUSH(arena, others, (*access)->tensor);
     }
     return others;
@@ -178,7 +179,8 @@ static struct demand find_demand(struct arena *arena, const struct gpu_kernel *k
                 add_access(arena, kernel, *statement, *access, m.points, launch, &demand);
         PUSH(arena, spread, statement_within(arena, axes, *statement));
     }
-    demand.bytes[LEVEL_L3] = footprint(arena, spread, kernel->registers) + footprint(arena, spread, one_way_tensors(arena, kernel));
+    demand.bytes[LEVEL_L3] = footprint(arena, spread, kernel->registers) +
+                             footprint(arena, spread, one_way_tensors(arena, kernel));
     return demand;
 }
 

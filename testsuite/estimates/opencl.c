@@ -65,8 +65,9 @@ static void *allocate(size_t bytes)
     launch(#kernel, groups, threads,                                                               \
            (struct argument[]){PASS_ALL(__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0, 0)})
 #define BUFFER(type) type * /* NOLINT: a declarator */
-#define ALLOCATE(type, name, count) type *name = allocate(sizeof(type) * (count)) /* NOLINT: too   \
-                                                                                   */
+#define ALLOCATE(type, name, count)                                                                \
+    type *name = allocate(sizeof(type) * (count)) /* NOLINT: too                                   \
+                                                   */
 #define RELEASE(name) clSVMFree(context, name)
 
 static float *host[ARRAYS], *device[ARRAYS];

@@ -23,17 +23,20 @@ static void *touched;
 
 static int compare_bytes(const void *a, const void *b)
 {
-    const char *left = ((const struct byte *)a)->address, *right = ((const struct byte *)b)->address;
+    const char *left = ((const struct byte *)a)->address,
+               *right = ((const struct byte *)b)->address;
     return (left > right) - (left < right);
 }
 
 static void touch(const char *address, long size, bool is_write)
 {
     extern char end; /* of static data, which like the stack holds only sizes and addresses */
-    if (!is_tracing || address < &end || labs(address - (const char *)__builtin_frame_address(0)) < STACK_REACH)
+    if (!is_tracing || address < &end ||
+        labs(address - (const char *)__builtin_frame_address(0)) < STACK_REACH)
         return;
     for (long b = 0; b < size; b++) {
-        struct byte **found = tfind(&(struct byte){.address = address + b}, &touched, compare_bytes);
+        struct byte **found =
+            tfind(&(struct byte){.address = address + b}, &touched, compare_bytes);
         struct byte *byte = found ? *found : malloc(sizeof *byte);
         if (!found) {
             *byte = (struct byte){address + b, !is_write, false};
@@ -47,17 +50,31 @@ static void touch(const char *address, long size, bool is_write)
 
 /* NOLINTBEGIN(bugprone-reserved-identifier): the compiler and the linker choose these names */
 #define HOOKS(size)                                                                                \
-    void __tsan_read##size(const char *address) { touch(address, size, false); }                   \
-    void __tsan_write##size(const char *address) { touch(address, size, true); }
+    void __tsan_read##size(const char *address)                                                    \
+    {                                                                                              \
+        touch(address, size, false);                                                               \
+    }                                                                                              \
+    void __tsan_write##size(const char *address)                                                   \
+    {                                                                                              \
+        touch(address, size, true);                                                                \
+    }
 HOOKS(1)
 HOOKS(2)
 HOOKS(4)
 HOOKS(8)
 HOOKS(16)
 
-void __tsan_read_range(const char *address, long size) { touch(address, size, false); }
-void __tsan_write_range(const char *address, long size) { touch(address, size, true); }
-void __tsan_init(void) {}
+void __tsan_read_range(const char *address, long size)
+{
+    touch(address, size, false);
+}
+void __tsan_write_range(const char *address, long size)
+{
+    touch(address, size, true);
+}
+void __tsan_init(void)
+{
+}
 
 /* What is freed does not outlive the kernel.  It is never reused either. */
 void __wrap_free(char *block)
@@ -80,7 +97,7 @@ int dim(int tiny, int medium, int large)
     {                                                                                              \
         __typeof__(type) *array = malloc((n + 1) * sizeof(type));                                  \
         for (size_t i = 0; i < n; i++)                                                             \
-            array[i] = (type)(1 + i % 7) / (type)((type)0.5 ? 16 : 1);                                                          \
+            array[i] = (type)(1 + i % 7) / (type)((type)0.5 ? 16 : 1);                             \
         return array;                                                                              \
     }
 ARRAY(input_f32, float)

@@ -20,6 +20,7 @@ struct dim3 {
 enum hipError_t { hipSuccess };
 hipError_t hipMalloc(void **memory, unsigned long bytes);
 hipError_t hipFree(void *memory);
-extern "C" hipError_t __hipPushCallConfiguration(dim3 grid, dim3 block, unsigned long = 0, void * = 0);
+extern "C" hipError_t __hipPushCallConfiguration(dim3 grid, dim3 block, unsigned long = 0,
+                                                 void * = 0);
 extern "C" hipError_t hipConfigureCall(dim3 grid, dim3 block, unsigned long = 0, void * = 0);
 void abort();
