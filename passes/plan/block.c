@@ -74,13 +74,13 @@ static void cut(const struct fragment *body, const struct strip *strip,
 }
 
 static const struct node *blocks_along(const struct fragment *fragment,
-                                       const struct alignment *alignment)
+                                       const struct alignment *alignment, int height)
 {
     struct arena *arena = fragment->planner->arena;
     struct strip *strip = strip_along(fragment, alignment);
     if (!strip)
         return NULL;
-    strip->height = poly_constant(arena, knob(fragment->planner, KNOB_PIVOT_BLOCK, BLOCK, 2, 512));
+    strip->height = poly_constant(arena, knob(fragment->planner, KNOB_PIVOT_BLOCK, height, 2, 512));
     double trips = strip_trips(strip);
     struct buffers sliding = {0};
     struct fragment whole = strip_body(fragment, alignment, strip, &sliding);
@@ -106,7 +106,12 @@ const struct node *plan_blocks(const struct fragment *fragment)
     struct alignments alignments =
         may_gain(fragment) ? find_alignments(fragment, ALIGN_BLOCKS) : (struct alignments){0};
     const struct node *best = NULL;
-    FOR_EACH (alignment, alignments)
-        best = cheaper(fragment, best, blocks_along(fragment, alignment));
-    return best;
+    const struct alignment *chosen = NULL;
+    FOR_EACH (alignment, alignments) {
+        const struct node *earlier = best;
+        best = cheaper(fragment, best, blocks_along(fragment, alignment, BLOCK));
+        chosen = best != earlier ? alignment : chosen;
+    }
+    /* Less is left to the dependent pieces, but the product is thinner. */
+    return chosen ? cheaper(fragment, best, blocks_along(fragment, chosen, BLOCK / 3)) : NULL;
 }

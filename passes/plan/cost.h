@@ -18,7 +18,7 @@ double measure_axis(struct axis axis);
 
 /* What one core can count on keeping in each cache. */
 int cache_bytes(const struct cpu *cpu, int level);
-double usable_cache(const struct planner *planner, int level);
+bool sizes_are_guessed(const struct region *region);
 /* The bytes of memory that one run of the statements touches, those of `but` left out. */
 double footprint(struct arena *arena, struct statements statements, struct tensors but);
 /* Notes the caches that hold all the data of a loop's body. */

@@ -23,8 +23,9 @@ struct fragment fragment_of(const struct fragment *outer, struct statements stat
     fragment.is_whole = false;
     fragment.members = (struct members){0};
     for (int s = 0; s < statements.count; s++)
-        PUSH(arena, fragment.members,
-             ((struct member){statements.at[s], statement_accesses(arena, statements.at[s]), s}));
+        PUSH(
+            arena, fragment.members,
+            ((struct member){statements.at[s], statement_accesses(arena, statements.at[s]), s, 0}));
     fragment.dependences = find_dependences(outer->planner->solver, statements, outer->context);
     find_links(&fragment);
     return fragment;

@@ -14,7 +14,7 @@ struct planner {
     const struct plan_request *request;
     const struct kernel_target *target;
     struct solver *solver;
-    int64_t steps; /* statements priced so far */
+    int64_t steps;           /* statements priced so far */
     size_t allocated_before; /* in the arena */
     int64_t considered, pruned;
     const struct node *runner_up;
@@ -24,6 +24,7 @@ struct member {
     const struct statement *statement;
     struct accesses accesses;
     int index; /* in the dependences */
+    int tile;  /* from 1, once the members have been joined into tiles */
 };
 
 struct members LIST(struct member);

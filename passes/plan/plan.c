@@ -5,6 +5,7 @@
 #include "passes/plan/cost.h"
 #include "passes/plan/search.h"
 #include "passes/plan/summary.h"
+#include "passes/plan/threshold.h"
 #include "passes/plan/tile.h"
 
 #include <math.h>
@@ -12,13 +13,7 @@
 /* The model is rough, so a small predicted gain is none. */
 static const double LEAST_GAIN = 1.2;
 
-enum {
-    CALL_CYCLES = 60,
-    TILE_CYCLES = 40,
-    BLOCKED_TILE_CYCLES = 200,
-    TRIVIAL_SIZE = 8,
-    CHAIN_LINKS = 2
-};
+enum { TRIVIAL_SIZE = 8, CHAIN_LINKS = 2 };
 
 static struct fragment whole_region(struct planner *planner, struct privatised privatised)
 {
@@ -28,7 +23,8 @@ static struct fragment whole_region(struct planner *planner, struct privatised p
              CLONE(planner->arena, struct buffer, &(struct buffer){.tensor = *tensor}));
     struct fragment whole = fragment_of(&outside, privatised.statements);
     whole.is_whole = true;
-    settle_in_caches(&whole);
+    if (!sizes_are_guessed(planner->region))
+        settle_in_caches(&whole);
     return whole;
 }
 
@@ -74,56 +70,6 @@ static const struct node *with_chains(struct planner *planner, struct privatised
         choice->cycles = reordered->cycles;
     }
     return choice;
-}
-
-static double compute_cycles(const struct node *node)
-{
-    return node->cost.spent[RESOURCE_ISSUE] + node->cost.spent[RESOURCE_CHAIN];
-}
-
-static bool moves_through_memory(struct arena *arena, const struct statement *statement,
-                                 const struct symbol *counter)
-{
-    struct accesses accesses = statement_accesses(arena, statement);
-    FOR_EACH (access, accesses)
-        if ((*access)->address && poly_uses((*access)->address, counter) &&
-            poly_coefficient((*access)->address, counter))
-            return true;
-    return false;
-}
-
-/* Enough work to repay the kernel's set-up or, if it only saves traffic, enough data to overflow
-   the second cache. */
-static struct polys worthwhile_sizes(const struct fragment *whole, const struct node *source,
-                                     const struct node *root)
-{
-    struct arena *arena = whole->planner->arena;
-    struct polys sizes = {0};
-    struct tiles tiles = {0};
-    collect_tiles(arena, root, &tiles);
-    double overhead = CALL_CYCLES;
-    FOR_EACH (tile, tiles)
-        overhead += (*tile)->blocked ? BLOCKED_TILE_CYCLES : TILE_CYCLES;
-
-    const struct statement *heaviest = heaviest_statement(arena, fragment_statements(whole));
-    double saved = compute_cycles(source) - compute_cycles(root);
-    bool saves_work = saved > compute_cycles(source) / 8;
-    const struct poly *points = poly_constant(arena, 1);
-    for (int d = 0; d < heaviest->depth; d++) {
-        struct symbol *counter = heaviest->loop[d]->counter;
-        const struct poly *extent = invariant_extent(
-            position_bounds(heaviest, poly_symbol(arena, counter)), whole->context);
-        if (extent && extent->count * points->count <= 16 &&
-            (saves_work || moves_through_memory(arena, heaviest, counter)))
-            points = poly_mul(points, extent);
-    }
-    double share = saves_work
-                       ? 2 * overhead / saved
-                       : 2.0 * cache_bytes(whole->planner->target->cpu, 1) /
-                             footprint(arena, fragment_statements(whole), (struct tensors){0});
-    PUSH(arena, sizes,
-         poly_offset(points, -(int64_t)fmin(share * fmax(poly_estimate(points), 1), 1e6)));
-    return sizes;
 }
 
 static const bool *find_ties(struct arena *arena, const struct region *region,

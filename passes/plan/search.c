@@ -202,10 +202,16 @@ static const struct node *plan_as_tile(const struct joiner *joiner, int first, i
 {
     struct fragment run = run_of(joiner, first, end);
     const struct node *best = plan_tile(&run);
-    *may_grow = best || fragment_outer_loop(&run);
+    if (!best && run.members.at->tile) {
+        FOR_EACH (member, run.members)
+            member->tile = 0;
+        *may_grow = false;
+        return plan_fragment(&run);
+    }
+    *may_grow = !run.members.at->tile && (best || fragment_outer_loop(&run));
     if (!fragment_outer_loop(&run))
         return best;
-    if (end - first == 1 && outer_loop_carries(&run)) {
+    if (end - first == 1 && outer_loop_carries(&run) && fragment_cycles(&run).count == 1) {
         best = cheaper(&run, best, plan_loop(&run));
         best = cheaper(&run, best, plan_waves(&run));
     }
@@ -269,12 +275,30 @@ static const struct node *plan_as_fused(const struct joiner *joiner, int first, 
     return best;
 }
 
+/* A strip keeps the tiles that were chosen without it, and only shapes them anew. */
+static struct groups first_groups(const struct fragment *fragment)
+{
+    if (!fragment->members.at->tile)
+        return fragment_cycles(fragment);
+    struct groups groups = {0};
+    for (int tile = 1, placed = 0; placed < fragment->members.count; tile++) {
+        struct members members = {0};
+        FOR_EACH (member, fragment->members)
+            if (member->tile == tile)
+                PUSH(fragment->planner->arena, members, *member);
+        if (members.count)
+            PUSH(fragment->planner->arena, groups, members);
+        placed += members.count;
+    }
+    return groups;
+}
+
 const struct node *plan_fragment(const struct fragment *fragment)
 {
     struct arena *arena = fragment->planner->arena;
     struct fragment draft = *fragment;
     draft.is_whole = false;
-    struct joiner tiles = {&draft, fragment_cycles(fragment), .plan_run = plan_as_tile};
+    struct joiner tiles = {&draft, first_groups(fragment), .plan_run = plan_as_tile};
     const struct prefix *tiled = join(&tiles);
     if (!tiled[tiles.groups.count].plan)
         return NULL;
@@ -290,6 +314,8 @@ const struct node *plan_fragment(const struct fragment *fragment)
     for (int end = tiles.groups.count, g = count - 1; end; end = tiled[end].last_start, g--) {
         loops.groups.at[g] = groups_join(arena, tiles.groups, tiled[end].last_start, end);
         loops.alone[g] = tiled[end].last_run;
+        FOR_EACH (member, loops.groups.at[g])
+            member->tile = g + 1;
     }
     const struct node *plan = join(&loops)[count].plan;
     if (fragment->is_whole && !fragment->planner->runner_up && plan)

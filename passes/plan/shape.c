@@ -19,7 +19,7 @@ enum {
 struct demand {
     int widest; /* bytes in a lane */
     int size;   /* operations for each row and vector */
-    int accumulators, lane_loads;
+    int accumulators, lane_loads, deepest;
     double longest_loop;
     bool has_loops, shares_operands, gathers_in_loops, transposes_steps, transposes_rows;
 };
@@ -49,7 +49,8 @@ static void survey_reads(struct arena *arena, const struct tile *tile,
         if (tensors_hold(tile->registers, (*read)->tensor) ||
             !access_uses(*read, tile->lane.counter))
             continue;
-        bool is_strided = !is_contiguous(arena, *read, tile->lane.counter);
+        bool is_strided =
+            !is_contiguous(arena, *read, tile->lane.counter) && statement->depth == demand->deepest;
         demand->gathers_in_loops |= is_strided && statement->depth;
         demand->transposes_steps |=
             is_strided && statement->depth &&
@@ -68,6 +69,9 @@ static struct demand survey(struct arena *arena, const struct tile *tile)
     struct demand demand = {.widest = 4};
     struct accesses lane_reads = {0};
     struct tensors carried = {0};
+    FOR_EACH (statement, tile->statements)
+        demand.deepest =
+            (*statement)->depth > demand.deepest ? (*statement)->depth : demand.deepest;
     for (int s = 0; s < tile->statements.count; s++) {
         const struct statement *statement = tile->statements.at[s];
         struct tensor *written = statement->write->tensor;

@@ -153,7 +153,7 @@ void describe_region(struct arena *arena, const struct region *region, struct pl
     summary->operations = strings_join(arena, names, " + ");
 }
 
-static const struct node *heaviest_tile(const struct node *node)
+const struct node *heaviest_tile(const struct node *node)
 {
     while (!node->tile) {
         const struct node *heaviest = node->children.at[node->children.count - 1];

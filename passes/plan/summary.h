@@ -5,6 +5,7 @@
 #include "passes/plan/fragment.h"
 
 const struct statement *heaviest_statement(struct arena *arena, struct statements statements);
+const struct node *heaviest_tile(const struct node *node);
 /* `kind` and `operations`. */
 void describe_region(struct arena *arena, const struct region *region,
                      struct plan_summary *summary);

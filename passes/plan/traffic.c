@@ -145,17 +145,21 @@ double footprint(struct arena *arena, struct statements statements, struct tenso
     return total(usages_of(arena, statements, but), false);
 }
 
+bool sizes_are_guessed(const struct region *region)
+{
+    FOR_EACH (parameter, region->parameters)
+        if ((*parameter)->size_origin == SIZE_ASSUMED && !(*parameter)->is_address)
+            return true;
+    return false;
+}
+
 /* Real arrays are often far larger than assumed ones, so a plan made on a guess does not count on
    much of the last level. */
-double usable_cache(const struct planner *planner, int level)
+static double usable_cache(const struct planner *planner, int level)
 {
     enum { GUESSED_LIMIT = 3 << 20 };
     int bytes = cache_bytes(planner->target->cpu, level);
-    FOR_EACH (parameter, planner->region->parameters)
-        if ((*parameter)->size_origin == SIZE_ASSUMED && !(*parameter)->is_address &&
-            bytes > GUESSED_LIMIT)
-            return GUESSED_LIMIT;
-    return bytes;
+    return bytes > GUESSED_LIMIT && sizes_are_guessed(planner->region) ? GUESSED_LIMIT : bytes;
 }
 
 void settle_in_caches(struct fragment *body)

@@ -113,7 +113,8 @@ const struct node *add_variants(struct arena *arena, const struct node *node)
     changed->children = (struct nodes){0};
     FOR_EACH (child, node->children) {
         bool is_hot = node->kind != NODE_SEQUENCE || (*child)->cycles >= HOT_SHARE * node->cycles;
-        PUSH(arena, changed->children, is_hot ? add_variants(arena, *child) : *child);
+        PUSH(arena, changed->children,
+             is_hot && node->kind != NODE_LOOP ? add_variants(arena, *child) : *child);
     }
     return changed;
 }

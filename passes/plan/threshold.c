@@ -1,0 +1,98 @@
+#include "passes/plan/threshold.h"
+
+#include "passes/plan/cost.h"
+#include "passes/plan/summary.h"
+#include "passes/plan/tile.h"
+
+#include <math.h>
+
+/* Cycles to set out on each part of a kernel, at sizes where nothing hides them. */
+enum { CALL_CYCLES = 100, TILE_CYCLES = 80, BLOCKED_TILE_CYCLES = 400, STRIP_CYCLES = 150 };
+
+static double compute_cycles(const struct node *node)
+{
+    return node->cost.spent[RESOURCE_ISSUE] + node->cost.spent[RESOURCE_CHAIN];
+}
+
+/* Also lists the counters of the loops that repeat the whole of it. */
+static double setup_cycles(struct arena *arena, const struct node *node, struct symbols *repeats)
+{
+    if (node->tile)
+        return node->tile->blocked ? BLOCKED_TILE_CYCLES : TILE_CYCLES;
+    if (node->kind == NODE_LOOP && repeats)
+        PUSH(arena, *repeats, node->loop.counter);
+    double cycles = node->strip ? STRIP_CYCLES : 0;
+    for (int c = node->kind == NODE_CHOICE; c < node->children.count; c++)
+        cycles +=
+            setup_cycles(arena, node->children.at[c],
+                         node->kind == NODE_SEQUENCE && node->children.count > 1 ? NULL : repeats);
+    return cycles;
+}
+
+static bool moves_through_memory(struct arena *arena, const struct statement *statement,
+                                 const struct symbol *counter)
+{
+    struct accesses accesses = statement_accesses(arena, statement);
+    FOR_EACH (access, accesses)
+        if ((*access)->address && poly_uses((*access)->address, counter) &&
+            poly_coefficient((*access)->address, counter))
+            return true;
+    return false;
+}
+
+static const struct poly *count_points(const struct fragment *whole,
+                                       const struct statement *statement, struct symbols but)
+{
+    enum { MOST_TERMS = 16 };
+    struct arena *arena = whole->planner->arena;
+    const struct poly *points = poly_constant(arena, 1);
+    for (int d = 0; d < statement->depth; d++) {
+        struct symbol *counter = statement->loop[d]->counter;
+        const struct poly *extent = invariant_extent(
+            position_bounds(statement, poly_symbol(arena, counter)), whole->context);
+        if (extent && extent->count * points->count <= MOST_TERMS && !symbols_hold(but, counter))
+            points = poly_mul(points, extent);
+    }
+    return points;
+}
+
+/* Enough work to repay the set-up or, where the plan only saves traffic, more data than the second
+   cache holds. */
+static const struct poly *enough_work(const struct fragment *whole, const struct node *source,
+                                      const struct node *root)
+{
+    struct arena *arena = whole->planner->arena;
+    struct statements statements = fragment_statements(whole);
+    const struct statement *heaviest = heaviest_statement(arena, statements);
+    struct symbols repeats = {0};
+    double saved = compute_cycles(source) - compute_cycles(root), share;
+    if (root->l1_bytes < 0.8 * source->l1_bytes)
+        saved = fmax(saved, compute_cycles(source) / 6);
+    if (saved > compute_cycles(source) / 8) {
+        share = (CALL_CYCLES + setup_cycles(arena, root, &repeats)) / saved;
+        share *= poly_estimate(count_points(whole, heaviest, (struct symbols){0}));
+    } else {
+        for (int d = 0; d < heaviest->depth; d++)
+            if (!moves_through_memory(arena, heaviest, heaviest->loop[d]->counter))
+                PUSH(arena, repeats, heaviest->loop[d]->counter);
+        share = cache_bytes(whole->planner->target->cpu, 1) /
+                footprint(arena, statements, (struct tensors){0});
+        share *= poly_estimate(count_points(whole, heaviest, repeats));
+    }
+    return poly_offset(count_points(whole, heaviest, repeats), -(int64_t)fmin(fmax(share, 1), 1e6));
+}
+
+struct polys worthwhile_sizes(const struct fragment *whole, const struct node *source,
+                              const struct node *root)
+{
+    struct arena *arena = whole->planner->arena;
+    struct polys sizes = {0};
+    PUSH(arena, sizes, enough_work(whole, source, root));
+    /* Without rows to share them, masked vectors that are half empty lose to scalars. */
+    const struct tile *tile = heaviest_tile(root)->tile;
+    const struct poly *length =
+        tile->lane.counter ? poly_sub(tile->lane.range.upper, tile->lane.range.lower) : NULL;
+    if (length && !tile->row.counter && !poly_varies(length))
+        PUSH(arena, sizes, poly_offset(length, tile->lanes > 4 ? -5 : -3));
+    return sizes;
+}
