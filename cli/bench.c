@@ -221,7 +221,8 @@ struct bench *bench_open(struct arena *arena, const struct workshop *workshop, c
     struct strings settings = {0};
     for (size_t s = 0; s < json_array_size(sizes); s++) {
         bench->sizes[s] = json_integer_value(json_array_get(sizes, s));
-        PUSH(arena, settings, arena_format(arena, "s%zu=%ld", s, bench->sizes[s]));
+        if (bench->sizes[s] >= 0) /* the others are offsets, which no plan depends on */
+            PUSH(arena, settings, arena_format(arena, "s%zu=%ld", s, bench->sizes[s]));
     }
     if (settings.count)
         bench->sizes_option = arena_format(arena, "sizes=%s", strings_join(arena, settings, ","));

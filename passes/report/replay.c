@@ -42,6 +42,7 @@ static int position_of(struct printer *p, struct symbols *symbols, struct symbol
     return symbols->count - 1;
 }
 
+static void print_sum(struct printer *p, const struct poly *poly, int addresses);
 static void print_poly(struct printer *p, const struct poly *poly);
 static void print_expr(struct printer *p, const struct expr *expr);
 
@@ -70,7 +71,7 @@ static void print_symbol(struct printer *p, struct symbol *symbol)
     } else if (symbol_varies(symbol)) {
         p->depends_on_data |= !symbol->is_address;
         fputs("ROW(", p->out);
-        print_poly(p, symbol->left);
+        print_sum(p, symbol->left, 1);
         fputs(")", p->out);
     } else if (symbol->is_address)
         fprintf(p->out, "p%d", position_of(p, &p->bases, symbol));
@@ -78,7 +79,8 @@ static void print_symbol(struct printer *p, struct symbol *symbol)
         fprintf(p->out, "s%d", position_of(p, &p->sizes, symbol));
 }
 
-static void print_poly(struct printer *p, const struct poly *poly)
+/* It should hold that many addresses. */
+static void print_sum(struct printer *p, const struct poly *poly, int addresses)
 {
     if (!poly->count)
         fputs("0", p->out);
@@ -90,8 +92,16 @@ static void print_poly(struct printer *p, const struct poly *poly)
         for (int f = 0; f < term->degree; f++) {
             fputs(f || is_scaled ? "*" : "", p->out);
             print_symbol(p, term->factor[f]);
+            addresses -= term->factor[f]->is_address * (term->coefficient == 1 ? 1 : 2);
         }
     }
+    /* No profile sees a size that is the distance between two pointers. */
+    p->depends_on_data |= addresses != 0;
+}
+
+static void print_poly(struct printer *p, const struct poly *poly)
+{
+    print_sum(p, poly, 0);
 }
 
 static void print_private(struct printer *p, const struct access *access)
@@ -118,7 +128,7 @@ static void print_access(struct printer *p, const struct access *access)
         return;
     }
     fprintf(p->out, "AT(%s, ", scalar_name(access->tensor->type));
-    print_poly(p, access->address);
+    print_sum(p, access->address, 1);
     fputs(")", p->out);
     for (int b = 0; access->tensor->storage == STORAGE_TEMPORARY && b < p->bases.count; b++)
         if (p->bases.at[b] && poly_uses(access->address, p->bases.at[b]))
