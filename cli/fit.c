@@ -8,6 +8,8 @@
 enum { FOLDS = 10, STEPS = 30 };
 /* Doubling a weight costs as much as missing one region by 15%. */
 static const double stiffness = 0.2;
+/* A miss of this much, in logarithms, counts half: a few nests are beyond any weights. */
+static const double usual_miss = 0.25;
 
 double predicted_cycles(const struct cost *cost, const double *weights)
 {
@@ -30,8 +32,10 @@ static void solve(struct observations all, const double *say, const double *prio
         weights[r] = prior[r];
     for (int round = 0; round < STEPS; round++) {
         for (size_t o = 0; o < count; o++) {
-            double predicted = predicted_cycles(&all.at[o].cost, weights), scale = sqrt(say[o]);
-            gsl_vector_set(misses, o, scale * log(all.at[o].cycles / predicted));
+            double predicted = predicted_cycles(&all.at[o].cost, weights);
+            double miss = log(all.at[o].cycles / predicted);
+            double scale = sqrt(say[o]) / (round < STEPS / 4 ? 1 : hypot(1, miss / usual_miss));
+            gsl_vector_set(misses, o, scale * miss);
             for (size_t r = 0; r < RESOURCE_COUNT; r++)
                 gsl_matrix_set(slopes, o, r,
                                scale * all.at[o].cost.spent[r] * weights[r] / predicted);

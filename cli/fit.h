@@ -19,8 +19,8 @@ struct fit {
     double r_squared, median_error, p90_error;
 };
 
-/* Least squares on the logarithm of predicted over measured cycles.  A weight on which the
-   observations say little stays near its `prior`, which must be positive. */
+/* Reweighted least squares on the logarithm of predicted over measured cycles.  A weight on which
+   the observations say little stays near its `prior`, which must be positive. */
 struct fit fit_weights(struct arena *arena, struct observations all, const double *prior);
 
 double predicted_cycles(const struct cost *cost, const double *weights);

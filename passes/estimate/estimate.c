@@ -60,6 +60,13 @@ static struct device_estimate estimate_cpu(struct arena *arena, const struct dev
     double flops = counts->flops.value.real;
     estimate.as_written =
         predict_cpu(arena, device, &summary->as_written, flops, summary->l1_bytes_as_written);
+    /* A plan that takes work out of the loops has less to do at best. */
+    if (is_rewritten && summary->flops_as_planned > 0 && summary->flops_as_planned < 0.9 * flops) {
+        struct work work = estimate.roofline.work;
+        work.flops = summary->flops_as_planned;
+        estimate.roofline.seconds = roofline_of(device, work).seconds;
+        estimate.flops_saved = 1 - work.flops / flops;
+    }
     if (is_rewritten)
         estimate.as_planned =
             predict_cpu(arena, device, &summary->as_planned,

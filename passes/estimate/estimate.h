@@ -50,6 +50,7 @@ struct device_estimate {
     struct roofline roofline;                         /* of the counts; it names the device */
     const struct prediction *as_written, *as_planned; /* either may be null */
     const struct gpu_estimate *gpu;                   /* null for a CPU */
+    double flops_saved; /* the share that the plan avoids, and the roofline's seconds leave out */
 };
 
 struct estimate {

@@ -168,6 +168,8 @@ static json_t *device_json(const struct device_estimate *estimate)
     json_t *object = roofline_json(roofline);
     json_object_set_new(object, "as_written", prediction_json(roofline, estimate->as_written));
     json_object_set_new(object, "as_planned", prediction_json(roofline, estimate->as_planned));
+    if (estimate->flops_saved)
+        json_object_set_new(object, "flops_saved", number(estimate->flops_saved));
     if (estimate->gpu)
         json_object_update_new(object, gpu_json(estimate->gpu));
     return object;

@@ -22,7 +22,7 @@ static const char roofline_formulas[] =
     "\"intensity\":\"flops/bytes\","
     "\"ridge\":\"peak_gflops/gb_per_s\","
     "\"attainable_gflops\":\"min(peak_gflops, intensity*gb_per_s)\","
-    "\"seconds\":\"max(flops/peak_gflops, bytes/gb_per_s)/1000000000\"}";
+    "\"seconds\":\"max((1 - flops_saved)*flops/peak_gflops, bytes/gb_per_s)/1000000000\"}";
 
 /* In JSON a `<` can only stand in a string, where its escape means the same; and without one no
    text can end the script element that holds it. */

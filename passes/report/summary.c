@@ -47,7 +47,9 @@ static double flops_in_run(struct arena *arena, const json_t *record, const json
     /* A call is one thread's share, and the formula is of them all. */
     if (json_is_true(json_at(record, "all_threads")))
         return NAN;
-    return flops ? formula_evaluate(arena, flops, sizes).real : NAN;
+    const json_t *first = json_array_get(json_at(record, "estimates"), 0);
+    double share = 1 - json_number_value(json_at(first, "flops_saved"));
+    return flops ? share * formula_evaluate(arena, flops, sizes).real : NAN;
 }
 
 static void print_run(struct output out, struct arena *arena, const json_t *record, json_t *run)

@@ -36,6 +36,11 @@ int main(void)
     CHECK(fabs(fit.weights[RESOURCE_COUNT - 1] / prior[RESOURCE_COUNT - 1] - 1) < 1e-6);
     CHECK(fit.r_squared > 0.999 && fit.median_error < 0.03 && fit.p90_error < 0.06);
 
+    struct observations marred = observe(&arena, truth, 0.04);
+    for (int o = 0; o < marred.count; o += 15)
+        marred.at[o].cycles *= 50;
+    CHECK(fit_weights(&arena, marred, prior).median_error < 0.03);
+
     struct fit noisy = fit_weights(&arena, observe(&arena, truth, 0.6), prior);
     CHECK(noisy.median_error > 0.2 && noisy.p90_error > noisy.median_error);
 

@@ -61,12 +61,14 @@ function countsOf(region, sizes) {
   return Object.fromEntries(["flops", "bytes", "bytes_in", "bytes_out"].map((name) => [name, count(region[name])]));
 }
 
-// NaN where a call is one thread's share, and the counts are of them all.
-const gflopsIn = (region, run) =>
-  region.all_threads ? NaN : countsOf(region, run.sizes).flops * run.calls / run.seconds / 1e9;
+// Of the flops that are really done.  NaN where a call is one thread's share, and the counts are of them all.
+function gflopsIn(region, run) {
+  const share = 1 - (region.estimates?.find((each) => each.kind === "cpu")?.flops_saved ?? 0);
+  return region.all_threads ? NaN : share * countsOf(region, run.sizes).flops * run.calls / run.seconds / 1e9;
+}
 
 function figuresOf(region, estimate, sizes) {
-  const figures = { ...estimate, ...countsOf(region, sizes) };
+  const figures = { flops_saved: 0, ...estimate, ...countsOf(region, sizes) };
   if (!sizes) return figures;
   const held = evaluate(report.formulas.held_bytes, figures), levels = Object.entries(estimate.levels ?? {});
   const [level, rates] = levels.find(([, { capacity }]) => held <= (capacity ?? -1)) ?? levels.at(-1) ?? [];
