@@ -40,6 +40,7 @@ void frame_set_lanes(struct frame *frame, struct symbol *counter, int lanes,
     frame->mask_type = scalar_integer(frame->tile->lane_bytes, true);
     frame->live_lanes = certain < 0 ? length : NULL;
     frame->vector_at[0] = first;
+    int first_slide = b->arena->symbols_made;
     frame->last_lane = poly_add(first, poly_offset(poly_of(b, length, "length"), -1));
     for (int v = 1; v < vectors; v++) {
         value offset = integer(b, (int64_t)v * lanes);
@@ -57,7 +58,7 @@ void frame_set_lanes(struct frame *frame, struct symbol *counter, int lanes,
     FOR_EACH (statement, frame->tile->statements)
         has_loops |= (*statement)->depth && counter == frame->tile->lane.counter;
     frame->first_inner_symbol =
-        has_loops || !poly_as_symbol(first) ? b->arena->symbols_made : poly_as_symbol(first)->id;
+        has_loops || !poly_as_symbol(first) ? first_slide : poly_as_symbol(first)->id;
 }
 
 void frame_make_registers(struct frame *frame)

@@ -291,14 +291,6 @@ static void lower_position(const struct sweep *sweep, struct position at, int mo
     end_block(b);
 }
 
-static bool streams(const struct tile *tile)
-{
-    FOR_EACH (statement, tile->statements)
-        if ((*statement)->depth)
-            return false;
-    return !tile->row.counter;
-}
-
 /* With so little work in a frame, the full ones get a loop with no tests in it.  It leaves nothing,
    or at least one vector. */
 static value sweep_full_frames(const struct sweep *sweep, struct position at, value end)
@@ -369,8 +361,9 @@ void sweep_lanes(const struct sweep *sweep)
     struct builder *b = sweep->lowering->b;
     struct frame rows = row_frame(sweep, sweep->tile->rows);
     struct position at = {&rows, sweep->first_lane, NULL, copy_of(b, integer(b, 0)), NULL};
-    if (!streams(sweep->tile) || frame_outline(&rows).count) {
-        sweep_frames(sweep, at, sweep->end_lane, streams(sweep->tile) ? 2 : sweep->tile->vectors);
+    if (!is_streaming(sweep->tile) || frame_outline(&rows).count) {
+        sweep_frames(sweep, at, sweep->end_lane,
+                     is_streaming(sweep->tile) ? 2 : sweep->tile->vectors);
         return;
     }
     value head = constant_length(sweep->tile->lane) ? integer(b, 0) : unaligned_head(sweep, &rows);

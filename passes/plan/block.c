@@ -81,7 +81,7 @@ static const struct node *blocks_along(const struct fragment *fragment,
     if (!strip)
         return NULL;
     strip->height = poly_constant(arena, knob(fragment->planner, KNOB_PIVOT_BLOCK, height, 2, 512));
-    double trips = strip_trips(strip);
+    centre_strip(strip);
     struct buffers sliding = {0};
     struct fragment whole = strip_body(fragment, alignment, strip, &sliding);
     struct statements pieces = {0};
@@ -97,7 +97,7 @@ static const struct node *blocks_along(const struct fragment *fragment,
         return NULL;
     struct node *node = node_around(arena, NODE_STRIP, inner);
     node->strip = strip;
-    price_repetition(fragment, &body, trips, node);
+    price_repetition(fragment, &body, node);
     return node;
 }
 

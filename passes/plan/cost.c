@@ -14,6 +14,7 @@ enum {
     CALL_CYCLES = 15,
     LOOP_CYCLES = 3,
     TILE_CYCLES = 2,
+    ROW_CYCLES = 12,
     FOLD_CYCLES = 3, /* for the odd steps of a vector loop, and for adding up its lanes */
     GCC_FOLDS = 5,   /* its vector loops also test for overlap, and end in two smaller loops */
     ENTRY_CYCLES = 15,
@@ -251,9 +252,15 @@ static void charge_statement(const struct planner *planner, const struct tile *t
     double inner_steps =
         m.trips[m.depth ? m.depth - 1 : 0] / (reordered ? meter.lanes * tile->vectors : 1);
     double entries = statement->depth ? steps / fmax(inner_steps, 1) : steps;
+    double setup = statement->depth ? LOOP_CYCLES : TILE_CYCLES;
+    if (is_streaming(tile)) {
+        entries /= fmax(m.trips[m.depth - 1] / (tile->lanes * tile->vectors), 1);
+        setup = ROW_CYCLES;
+    }
+    if (walks_down_columns(arena, tile, statement))
+        issue *= 1.2;
     double *spent = node->cost.spent;
-    spent[RESOURCE_ISSUE] +=
-        steps * issue + entries * (statement->depth ? LOOP_CYCLES : TILE_CYCLES) / neighbours;
+    spent[RESOURCE_ISSUE] += steps * issue + entries * setup / neighbours;
     if (reordered)
         spent[RESOURCE_ISSUE] +=
             entries * FOLD_CYCLES * (tile->vectors == 1 ? GCC_FOLDS : tile->rows + 1) / neighbours;

@@ -18,6 +18,8 @@ double measure_axis(struct axis axis);
 
 /* What one core can count on keeping in each cache. */
 int cache_bytes(const struct cpu *cpu, int level);
+bool moves_through_memory(struct arena *arena, const struct statement *statement,
+                          const struct symbol *counter);
 bool sizes_are_guessed(const struct region *region);
 /* The bytes of memory that one run of the statements touches, those of `but` left out. */
 double footprint(struct arena *arena, struct statements statements, struct tensors but);
@@ -29,7 +31,7 @@ void charge_traffic(const struct fragment *fragment, const struct tile *tile, st
 /* These fill in a node's cost and cycles. */
 void price_tile(const struct fragment *fragment, struct node *node);
 void price_sequence(const struct fragment *fragment, struct node *node);
-void price_repetition(const struct fragment *fragment, const struct fragment *body, double trips,
+void price_repetition(const struct fragment *fragment, const struct fragment *body,
                       struct node *node);
 /* As GCC would compile the source. */
 struct node price_as_written(const struct fragment *fragment);

@@ -11,6 +11,7 @@
 #include "passes/plan/cost.h"
 #include "passes/plan/search.h"
 #include "passes/plan/storage.h"
+#include "passes/plan/summary.h"
 
 #include <math.h>
 
@@ -58,7 +59,7 @@ const struct node *plan_loop(const struct fragment *fragment)
         bounds = m ? bounds_union(arena, bounds, own) : own;
     }
     struct axis axis = {loop->counter, bounds_range(bounds)};
-    double trips = measure_axis(axis);
+    measure_axis(axis);
 
     struct fragment around = *fragment;
     struct buffers sliding = {0};
@@ -76,7 +77,7 @@ const struct node *plan_loop(const struct fragment *fragment)
     node->loop = axis;
     node->is_parallel =
         rounds_are_independent(fragment, position) && has_own_scratch(fragment, node);
-    price_repetition(fragment, &body, trips, node);
+    price_repetition(fragment, &body, node);
     return node;
 }
 
@@ -95,12 +96,11 @@ struct strip *strip_along(const struct fragment *fragment, const struct alignmen
     return strip.range.lower && strip.range.upper ? CLONE(arena, struct strip, &strip) : NULL;
 }
 
-double strip_trips(const struct strip *strip)
+void centre_strip(const struct strip *strip)
 {
     double height = poly_estimate(strip->height);
     double length = measure_axis((struct axis){strip->first, strip->range});
     strip->first->size -= (int64_t)(fmin(height, length) / 2);
-    return fmax(length / height, 1);
 }
 
 struct fragment strip_body(const struct fragment *fragment, const struct alignment *alignment,
@@ -229,7 +229,7 @@ static const struct node *strips_of(const struct fragment *fragment,
         return NULL;
     strip->budget_bytes = budget;
     set_height(strip, positions_in(budget, bytes));
-    double trips = strip_trips(strip);
+    centre_strip(strip);
     struct buffers sliding = {0};
     struct fragment body = strip_body(fragment, alignment, strip, &sliding);
     settle_in_caches(&body);
@@ -248,7 +248,7 @@ static const struct node *strips_of(const struct fragment *fragment,
             PUSH(arena, node->housed, buffer->tensor);
         }
     }
-    price_repetition(fragment, &body, trips, node);
+    price_repetition(fragment, &body, node);
     return node;
 }
 
@@ -369,7 +369,8 @@ static const struct node *waves_of(const struct fragment *fragment,
         (struct axis){time->counter, bounds_range((struct bounds){time->lower, time->upper})};
     const struct poly *bytes = position_bytes(fragment, alignment, 1);
     size_wave(fragment->planner, strip, bytes);
-    double rounds = measure_axis(strip->time), trips = strip_trips(strip);
+    centre_strip(strip);
+    double rounds = measure_axis(strip->time);
     double steps = fmin(poly_estimate(strip->steps), rounds);
 
     struct fragment around = strip_body(fragment, alignment, strip, NULL);
@@ -386,7 +387,7 @@ static const struct node *waves_of(const struct fragment *fragment,
         return NULL;
     struct node *node = node_around(arena, NODE_STRIP, inner);
     node->strip = strip;
-    price_repetition(fragment, &body, trips * rounds, node);
+    price_repetition(fragment, &body, node);
     for (int level = 0; level < CACHE_LEVELS; level++)
         if (body.fits[level])
             node->cost.spent[RESOURCE_L2_BYTES + level] *= rounds / steps;
@@ -394,10 +395,19 @@ static const struct node *waves_of(const struct fragment *fragment,
     return node;
 }
 
+/* Whether each round of the outer loop goes over the same elements. */
+static bool repeats_itself(const struct fragment *fragment)
+{
+    const struct statement *heaviest =
+        heaviest_statement(fragment->planner->arena, fragment_statements(fragment));
+    return !fragment->in_strip &&
+           !moves_through_memory(fragment->planner->arena, heaviest, heaviest->loop[0]->counter);
+}
+
 const struct node *plan_waves(const struct fragment *fragment)
 {
     struct alignments alignments =
-        fragment->in_strip ? (struct alignments){0} : find_alignments(fragment, ALIGN_WAVES);
+        repeats_itself(fragment) ? find_alignments(fragment, ALIGN_WAVES) : (struct alignments){0};
     const struct node *best = NULL;
     FOR_EACH (alignment, alignments)
         best = cheaper(fragment, best, waves_of(fragment, alignment));

@@ -6,8 +6,8 @@
 
 /* Over all the members' positions, with no height yet; null if they have no bounds. */
 struct strip *strip_along(const struct fragment *fragment, const struct alignment *alignment);
-/* Also places the strip in the middle of its range, for the estimates inside it. */
-double strip_trips(const struct strip *strip);
+/* Places it in the middle of its range, for the estimates inside it. */
+void centre_strip(const struct strip *strip);
 /* The members, each confined to one strip. */
 struct fragment strip_body(const struct fragment *fragment, const struct alignment *alignment,
                            const struct strip *strip, struct buffers *sliding);

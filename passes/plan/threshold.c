@@ -29,17 +29,6 @@ static double setup_cycles(struct arena *arena, const struct node *node, struct 
     return cycles;
 }
 
-static bool moves_through_memory(struct arena *arena, const struct statement *statement,
-                                 const struct symbol *counter)
-{
-    struct accesses accesses = statement_accesses(arena, statement);
-    FOR_EACH (access, accesses)
-        if ((*access)->address && poly_uses((*access)->address, counter) &&
-            poly_coefficient((*access)->address, counter))
-            return true;
-    return false;
-}
-
 static const struct poly *count_points(const struct fragment *whole,
                                        const struct statement *statement, struct symbols but)
 {

@@ -197,6 +197,14 @@ int sure_operands(const struct expr *expr)
     return expr->kind == EXPR_OP && expr->op == OP_SELECT ? 1 : expr->arity;
 }
 
+bool is_streaming(const struct tile *tile)
+{
+    FOR_EACH (statement, tile->statements)
+        if ((*statement)->depth)
+            return false;
+    return tile->lane.counter && !tile->row.counter;
+}
+
 bool is_panel(const struct access *access)
 {
     return access->tensor->id < 0 && access->address;

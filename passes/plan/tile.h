@@ -49,6 +49,7 @@ const struct access *new_register(struct arena *arena, struct tile *tile, const 
                                   enum scalar type);
 /* How many of its operands are evaluated whenever it is. */
 int sure_operands(const struct expr *expr);
+bool is_streaming(const struct tile *tile); /* it has lanes, but no rows and no loops */
 bool is_panel(const struct access *access);
 bool accesses_hold(struct accesses accesses, const struct access *access);
 /* Whether no statement of the tile can change the expression's value. */

@@ -145,6 +145,17 @@ double footprint(struct arena *arena, struct statements statements, struct tenso
     return total(usages_of(arena, statements, but), false);
 }
 
+bool moves_through_memory(struct arena *arena, const struct statement *statement,
+                          const struct symbol *counter)
+{
+    struct accesses accesses = statement_accesses(arena, statement);
+    FOR_EACH (access, accesses)
+        if ((*access)->address && poly_uses((*access)->address, counter) &&
+            poly_coefficient((*access)->address, counter))
+            return true;
+    return false;
+}
+
 bool sizes_are_guessed(const struct region *region)
 {
     FOR_EACH (parameter, region->parameters)
@@ -240,11 +251,21 @@ void charge_traffic(const struct fragment *fragment, const struct tile *tile, st
             misses(arena, tile, statements, usable_cache(fragment->planner, level));
 }
 
-void price_repetition(const struct fragment *fragment, const struct fragment *body, double trips,
+static double work_of(const struct fragment *fragment)
+{
+    double work = 0;
+    FOR_EACH (member, fragment->members)
+        work += measure(fragment->planner->arena, (struct axes){0}, member->statement).points;
+    return work;
+}
+
+/* The body is priced at one typical round, and repeated until it has done all the work. */
+void price_repetition(const struct fragment *fragment, const struct fragment *body,
                       struct node *node)
 {
     const struct planner *planner = fragment->planner;
     const struct node *child = node->children.at[0];
+    double one_round = work_of(body), trips = fmax(work_of(fragment) / one_round, 1);
     for (int r = 0; r < RESOURCE_COUNT; r++)
         node->cost.spent[r] = trips * child->cost.spent[r];
     node->l1_bytes = trips * child->l1_bytes;
