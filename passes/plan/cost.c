@@ -11,7 +11,7 @@ enum { ACROSS_ROWS = 1, ACROSS_LANES = 2 };
 /* Cycles, from Zen 3 to 5, where the device table has no figure. */
 enum {
     DIVIDE_CYCLES = 4,
-    CALL_CYCLES = 15,
+    CALL_CYCLES = 10,
     LOOP_CYCLES = 3,
     TILE_CYCLES = 2,
     ROW_CYCLES = 12,
@@ -30,7 +30,7 @@ struct meter {
     const struct statement *statement;
     int lanes;
     const struct symbol *lane;
-    double arithmetic, loads, stores, slow, calls, bytes;
+    double arithmetic, loads, stores, slow, calls, bytes, flops;
     struct exprs seen;
     struct spreads LIST(int) spreads;
 };
@@ -114,15 +114,19 @@ static bool adds_a_product(const struct expr *sum)
 static void charge_operation(struct meter *meter, const struct expr *expr, int spread)
 {
     double count = instances(meter, spread), lanes = spread & ACROSS_LANES ? meter->lanes : 1;
+    if (expr->kind == EXPR_OP && (expr->op <= OP_DIV || expr->op == OP_DOT2))
+        meter->flops += (expr->op == OP_DOT2 ? 4 : 1) * count * lanes /
+                        (instances(meter, ACROSS_ROWS | ACROSS_LANES) * meter->lanes);
     if (expr->kind == EXPR_CALL && !expr->callee->is_sqrt)
         meter->calls += count * (expr->callee->vector_name[0] && lanes > 1 ? 1 : lanes);
     else if (expr->kind == EXPR_CALL || expr->op == OP_SQRT)
-        meter->slow += count * 2 * DIVIDE_CYCLES;
+        meter->slow += count * 1.25 * DIVIDE_CYCLES;
     else if (expr->op == OP_DIV || expr->op == OP_REM)
         meter->slow += count * DIVIDE_CYCLES * (scalar_is_float(expr->type) ? 1 : 2 * lanes);
-    /* The add goes into the multiply, or to pipes of its own. */
+    /* An add goes into its multiply.  What is no multiply has twice as many pipes. */
     else if (!adds_a_product(expr))
-        meter->arithmetic += count;
+        meter->arithmetic +=
+            expr->op == OP_MUL || expr->op == OP_DOT2 || expr->op == OP_FMA ? count : count / 2;
 }
 
 static int charge(struct meter *meter, const struct expr *expr)
@@ -161,7 +165,8 @@ static double issue_cycles(const struct meter *meter)
                           fmax(meter->loads / positive_or(cpu->vector_loads_per_cycle, 2),
                                meter->stores / positive_or(cpu->vector_stores_per_cycle, 1)));
     double all = (meter->arithmetic + meter->loads + meter->stores + 1) / DISPATCH_WIDTH;
-    return fmax(fmax(busiest * passes, all), meter->slow * passes);
+    /* Units overlap, but never perfectly. */
+    return fmax(fmax(busiest, meter->slow) * passes, all) + 0.05 * all;
 }
 
 /* Cycles from one step's result to the next's, where the innermost loop carries one. */
@@ -270,6 +275,7 @@ static void charge_statement(const struct planner *planner, const struct tile *t
                                  fmax(0, chain_cycles(&meter, statement->value) / neighbours -
                                              issue - CALL_CYCLES * meter.calls);
     node->l1_bytes += steps * meter.bytes;
+    node->flops += m.points * meter.flops;
 }
 
 static void charge_statements(const struct planner *planner, const struct tile *tile,
@@ -316,6 +322,7 @@ void price_sequence(const struct fragment *fragment, struct node *node)
         for (int r = 0; r < RESOURCE_COUNT; r++)
             node->cost.spent[r] += (*child)->cost.spent[r];
         node->l1_bytes += (*child)->l1_bytes;
+        node->flops += (*child)->flops;
     }
     node->cycles = cost_cycles(&node->cost, fragment->planner->target->cpu);
 }

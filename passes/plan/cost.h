@@ -4,6 +4,9 @@
 
 #include "passes/plan/fragment.h"
 
+/* How much slower memory is when it is read down columns. */
+enum { COLUMN_WALK_PENALTY = 3 };
+
 /* The loops around a statement, outermost first, and their typical trip counts. */
 struct measure {
     int depth;

@@ -114,7 +114,7 @@ struct node {
     bool borrows_memory;   /* one of them, expanded over a loop, shares the program's one array */
     struct cost cost;      /* of one run */
     double cycles;
-    double l1_bytes;
+    double l1_bytes, flops;
     int first_nest, last_nest;    /* of the region, that it has statements from */
     const struct node *runner_up; /* of a tile: its next best shape */
     const struct tile_origin *origin;

@@ -10,8 +10,9 @@
 
 #include <math.h>
 
-/* The model is rough, so a small predicted gain is none. */
-static const double LEAST_GAIN = 1.2;
+/* The model is rough, so a small predicted gain is none.  Traffic that fusion saves is surer, and
+   a lone loop may well be short and called often. */
+static const double LEAST_GAIN = 1.2, FUSED_GAIN = 1.1, LONE_LOOP_GAIN = 1.7;
 
 enum { TRIVIAL_SIZE = 8, CHAIN_LINKS = 2 };
 
@@ -68,6 +69,7 @@ static const struct node *with_chains(struct planner *planner, struct privatised
     if (poly_estimate(other.saving) >= 0) {
         choice->cost = reordered->cost;
         choice->cycles = reordered->cycles;
+        choice->flops = reordered->flops;
     }
     return choice;
 }
@@ -149,8 +151,10 @@ static bool pays(const struct region *region, const struct plan *plan, const str
     FOR_EACH (size, plan->worthwhile)
         if (poly_is_constant(*size, NULL) && poly_estimate(*size) < 0)
             return false;
-    /* A lone loop may well be short and called often. */
-    double gain = is_lone_loop(region) ? LEAST_GAIN * LEAST_GAIN * LEAST_GAIN : LEAST_GAIN;
+
+    double gain = is_lone_loop(region)     ? LONE_LOOP_GAIN
+                  : region->nest_count > 1 ? FUSED_GAIN
+                                           : LEAST_GAIN;
     return !is_trivial(region) && source->cycles >= gain * root->cycles;
 }
 

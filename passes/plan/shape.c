@@ -88,7 +88,11 @@ static struct demand survey(struct arena *arena, const struct tile *tile)
             struct measure m = measure(arena, tile_axes(arena, tile), statement);
             for (int d = 0; d < m.depth - statement->depth; d++)
                 m.points /= m.trips[d];
-            demand.longest_loop = fmax(demand.longest_loop, m.points);
+            /* A single window of unknown width may be a long filter. */
+            const struct loop *loop = statement->loop[0];
+            bool is_open = statement->depth == 1 &&
+                           !poly_is_constant(poly_sub(loop->upper.at[0], loop->lower.at[0]), NULL);
+            demand.longest_loop = fmax(demand.longest_loop, is_open ? INFINITY : m.points);
         }
         if (statement->depth && tensors_hold(tile->registers, written) &&
             !tensors_hold(carried, written) &&

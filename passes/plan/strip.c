@@ -12,6 +12,7 @@
 #include "passes/plan/search.h"
 #include "passes/plan/storage.h"
 #include "passes/plan/summary.h"
+#include "passes/plan/tile.h"
 
 #include <math.h>
 
@@ -219,6 +220,27 @@ static void round_to_tiles(struct strip *strip, const struct node *body, const s
     strip->height_value = poly_min(poly_max(whole, size), room);
 }
 
+/* Whether a strip takes a short piece of each of many rows, which memory delivers slowly. */
+static bool cuts_rows(const struct fragment *fragment, const struct alignment *alignment)
+{
+    struct arena *arena = fragment->planner->arena;
+    for (int m = 0; m < fragment->members.count; m++) {
+        const struct statement *statement = fragment->members.at[m].statement;
+        FOR_EACH (access, fragment->members.at[m].accesses) {
+            bool is_along = false, has_rows = false;
+            for (int d = 0; d < statement->depth && (*access)->address; d++) {
+                const struct symbol *counter = statement->loop[d]->counter;
+                is_along |= poly_uses(alignment->position[m], counter) &&
+                            is_contiguous(arena, *access, counter);
+                has_rows |= is_far(arena, *access, counter);
+            }
+            if (is_along && has_rows)
+                return true;
+        }
+    }
+    return false;
+}
+
 static const struct node *strips_of(const struct fragment *fragment,
                                     const struct alignment *alignment, const struct poly *bytes,
                                     int budget)
@@ -249,6 +271,11 @@ static const struct node *strips_of(const struct fragment *fragment,
         }
     }
     price_repetition(fragment, &body, node);
+    if (cuts_rows(fragment, alignment)) {
+        for (int r = RESOURCE_L3_BYTES; r <= RESOURCE_DRAM_BYTES; r++)
+            node->cost.spent[r] *= COLUMN_WALK_PENALTY;
+        node->cycles = cost_cycles(&node->cost, fragment->planner->target->cpu);
+    }
     return node;
 }
 

@@ -221,20 +221,18 @@ static void describe_node(struct arena *arena, const struct node *node,
         describe_node(arena, *child, summary);
 }
 
-static double count_flops(struct arena *arena, const struct expr *expr, struct strings *changes,
-                          bool may_contract)
+static void note_float_changes(struct arena *arena, const struct expr *expr,
+                               struct strings *changes, bool may_contract)
 {
-    double flops = 0;
     for (int o = 0; o < expr->arity; o++) {
         const struct expr *operand = expr->operand[o];
-        flops += count_flops(arena, operand, changes, may_contract);
+        note_float_changes(arena, operand, changes, may_contract);
         if (may_contract && expr->kind == EXPR_OP && expr->op <= OP_SUB &&
             scalar_is_float(expr->type) && operand->kind == EXPR_OP && operand->op == OP_MUL)
             name_once(arena, changes, "multiply-add contracted");
     }
     if (expr->kind == EXPR_CALL && expr->callee->vector_name[0])
         name_once(arena, changes, "vector libm");
-    return flops + (expr->kind == EXPR_OP && expr->op <= OP_DIV);
 }
 
 void describe_plan(const struct fragment *whole, const struct node *root,
@@ -256,10 +254,9 @@ void describe_plan(const struct fragment *whole, const struct node *root,
         has_blocks |= (*other)->blocked != NULL;
     summary->scratch_bytes += has_blocks ? PANEL_BYTES + CARRY_BYTES : 0;
     FOR_EACH (member, whole->members)
-        summary->flops_as_planned +=
-            measure(arena, (struct axes){0}, member->statement).points *
-            count_flops(arena, member->statement->value, &summary->float_changes,
-                        planner->region->permissions.contract);
+        note_float_changes(arena, member->statement->value, &summary->float_changes,
+                           planner->region->permissions.contract);
+    summary->flops_as_planned = root->flops;
     summary->as_planned = root->cost;
     summary->l1_bytes_as_planned = root->l1_bytes;
     summary->plans_considered = planner->considered;

@@ -6,7 +6,7 @@
 
 #include <math.h>
 
-enum { LINE_BYTES = 64, COLUMN_WALK_PENALTY = 3, TYPICAL_TRIPS = 64 };
+enum { LINE_BYTES = 64, TYPICAL_TRIPS = 64 };
 
 static double place_counter(struct symbol *counter, struct range range)
 {
@@ -269,6 +269,7 @@ void price_repetition(const struct fragment *fragment, const struct fragment *bo
     for (int r = 0; r < RESOURCE_COUNT; r++)
         node->cost.spent[r] = trips * child->cost.spent[r];
     node->l1_bytes = trips * child->l1_bytes;
+    node->flops = trips * child->flops;
     double streamed =
         total(usages_of(planner->arena, fragment_statements(fragment), node->housed), true);
     for (int level = 0; level < CACHE_LEVELS; level++)
