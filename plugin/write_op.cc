@@ -69,6 +69,28 @@ static tree_code code_of(enum op op, tree type)
     }
 }
 
+/* GCC's vector forms of these signal on a NaN, as isless and fmax must not.  Returns null for a
+   comparison that needs no care. */
+static tree write_quiet_comparison(emitter *e, enum op op, tree type, tree a, tree b)
+{
+    const char *quiet = op == OP_UNLT   ? "nge_uq"
+                        : op == OP_UNLE ? "ngt_uq"
+                        : op == OP_UNGT ? "nle_uq"
+                        : op == OP_UNGE ? "nlt_uq"
+                                        : nullptr;
+    if (!quiet)
+        return NULL_TREE;
+    if (!TARGET_AVX || !is_native_vector(TREE_TYPE(a)))
+        return by_halves(e, op, type, a, b, NULL_TREE);
+    char text[80];
+    snprintf(text, sizeof text, "vcmp%s%s\t{%%2, %%1, %%0|%%0, %%1, %%2}", quiet,
+             element_of(TREE_TYPE(a)) == double_type_node ? "pd" : "ps");
+    tree mask = truth_type_for(TREE_TYPE(a));
+    if (is_mask_register(mask))
+        return asm_result(emit_asm(e, text, {"=k", mask}, {{"v", a}, {"vm", b}}));
+    return asm_result(emit_asm(e, text, {"=x", type}, {{"x", a}, {"xm", b}}));
+}
+
 static tree write_comparison(emitter *e, enum op op, tree type, tree a, tree b)
 {
     tree data = TREE_TYPE(a);
@@ -79,6 +101,8 @@ static tree write_comparison(emitter *e, enum op op, tree type, tree a, tree b)
             return holds;
         return emit_op(e, COND_EXPR, type, holds, build_all_ones_cst(type), build_zero_cst(type));
     }
+    if (tree quiet = write_quiet_comparison(e, op, type, a, b))
+        return quiet;
     if (is_native_vector(data) && expand_vec_cmp_expr_p(data, truth_type_for(data), code))
         return emit_op(e, code, truth_type_for(data), a, b);
     return by_halves(e, op, type, a, b, NULL_TREE);
