@@ -80,9 +80,8 @@ static const char *member_name(tree field)
     return strncmp(name, "_M_", 3) ? name : "";
 }
 
-static const char *add_member(reader *r, const char *path, tree field)
+static const char *add_name(reader *r, const char *path, const char *name)
 {
-    const char *name = member_name(field);
     if (!*name)
         return path;
     return path ? arena_format(r->arena, "%s.%s", path, name) : name;
@@ -99,7 +98,7 @@ static const char *path_to_offset(reader *r, tree type, int64_t offset, const ch
             continue;
         int64_t inside = offset - int_byte_position(field);
         if (inside >= 0 && inside < tree_to_shwi(DECL_SIZE_UNIT(field)))
-            return path_to_offset(r, TREE_TYPE(field), inside, add_member(r, path, field));
+            return path_to_offset(r, TREE_TYPE(field), inside, add_name(r, path, member_name(field)));
     }
     return path;
 }
@@ -114,9 +113,11 @@ static const char *field_path(reader *r, tree reference)
     const char *outer = field_path(r, TREE_OPERAND(reference, 0));
     if (TREE_CODE(reference) == ARRAY_REF && outer && tree_fits_shwi_p(TREE_OPERAND(reference, 1)))
         return arena_format(r->arena, "%s[%ld]", outer, tree_to_shwi(TREE_OPERAND(reference, 1)));
+    if (TREE_CODE(reference) == REALPART_EXPR || TREE_CODE(reference) == IMAGPART_EXPR)
+        return add_name(r, outer, TREE_CODE(reference) == REALPART_EXPR ? "re" : "im");
     if (TREE_CODE(reference) != COMPONENT_REF)
         return outer;
-    return add_member(r, outer, TREE_OPERAND(reference, 1));
+    return add_name(r, outer, member_name(TREE_OPERAND(reference, 1)));
 }
 
 /* An access has a class only where it is made through its own type, or a struct around it. */
@@ -162,6 +163,8 @@ static ssa_value *access(reader *r, tree reference, const cell &cell, int part, 
     ssa_value *address = displace_by(r, cell.address, (int64_t)part * scalar_bytes(cell.type));
     ssa_value *value = append(r, stored ? SSA_STORE : SSA_LOAD, cell.stored_type, address, stored);
     value->field = field_path(r, reference);
+    if (cell.is_complex)
+        value->field = add_name(r, value->field, part ? "im" : "re");
     value->alias = read_alias_class(reference);
     value->is_pointer = POINTER_TYPE_P(TREE_TYPE(reference));
     return value;

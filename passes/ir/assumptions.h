@@ -13,6 +13,9 @@ struct span {
     const struct poly *low, *high;
     int depth;
     struct loop loop[MAX_TABLES]; /* each has one invariant bound on either side */
+    /* If not null: all its bytes lie in the `width` that starts at `phase`, give or take multiples
+       of `stride`, as those of a block of a larger matrix do. */
+    const struct poly *stride, *phase, *width;
 };
 
 enum assumption_kind {
@@ -21,7 +24,9 @@ enum assumption_kind {
     ASSUME_TRUE,        /* `expr` */
     ASSUME_READABLE,    /* from here on `poly`, which loads or divides, may be evaluated */
     ASSUME_UNIFORM,     /* `low` and `high` of the first span are equal, in each of its rows */
-    ASSUME_APART,       /* the two spans share no byte; or, if they are one, its rows share none */
+    ASSUME_MODERATE, /* each row of the first span is a number of less magnitude than `expr` */
+ASSUME_APART,       /* the two spans share no byte; or, if they are one, its rows share none */
+ASSUME_ALL_APART, /* none of the first `written` of `spans` shares a byte with another */
 };
 
 struct assumption {
@@ -30,7 +35,9 @@ struct assumption {
     const struct expr *expr;
     const struct expr *when; /* if not null, it is needed only where this holds */
     const struct span *span[2];
-    const char *purpose; /* "the loop over 'i' runs", or null */
+    struct spans LIST(const struct span *) spans;
+ int written;
+const char *purpose; /* "the loop over 'i' runs", or null */
 };
 
 struct assumptions {

@@ -218,7 +218,7 @@ static void prepare_span(struct guard *g, const struct span *span)
         branch(g);
 }
 
-static const struct survey *survey_of(struct guard *g, const struct span *span)
+static struct survey *survey_of(struct guard *g, const struct span *span)
 {
     FOR_EACH (survey, g->surveys)
         if ((*survey)->span == span)
@@ -227,6 +227,28 @@ static const struct survey *survey_of(struct guard *g, const struct span *span)
     struct survey survey = survey_rows(g->b, span);
     PUSH(g->b->arena, g->surveys, CLONE(g->b->arena, struct survey, &survey));
     return g->surveys.at[g->surveys.count - 1];
+}
+
+/* Two blocks of one matrix may share its rows, and still no element. */
+static value gap_between_columns(struct guard *g, const struct span *const *span, value gap)
+{
+    struct builder *b = g->b;
+    for (int s = 0; s < 2; s++) {
+        prepare(g, span[s]->stride);
+        prepare(g, span[s]->phase);
+        prepare(g, span[s]->width);
+    }
+    value result = copy_of(b, gap), zero = integer(b, 0), stride = evaluate(b, span[0]->stride);
+    value is_alike = binary(b, OP_AND, binary(b, OP_EQ, stride, evaluate(b, span[1]->stride)), binary(b, OP_GT, stride, zero));
+    begin_if(b, binary(b, OP_AND, binary(b, OP_LT, gap, zero), is_alike), -1);
+    const struct poly *lead = poly_sub(span[1]->phase, span[0]->phase);
+    value shift = binary(b, OP_REM, evaluate(b, lead), stride);
+    shift = ternary(b, OP_SELECT, binary(b, OP_LT, shift, zero), binary(b, OP_ADD, shift, stride), shift);
+    value before = binary(b, OP_SUB, shift, evaluate(b, span[0]->width));
+    value after = binary(b, OP_SUB, evaluate(b, poly_sub(span[0]->stride, span[1]->width)), shift);
+    assign(b, result, binary(b, OP_OR, before, after));
+    end_block(b);
+    return result;
 }
 
 static void require_apart(struct guard *g, const struct span *const *span)
@@ -239,7 +261,17 @@ static void require_apart(struct guard *g, const struct span *const *span)
         return;
     }
     value gap_above = binary(b, OP_SUB, y->low, x->high);
-    require(g, binary(b, OP_AND, gap_above, binary(b, OP_SUB, x->low, y->high)));
+    value gap = binary(b, OP_AND, gap_above, binary(b, OP_SUB, x->low, y->high));
+    require(g, span[0]->stride && span[1]->stride ? gap_between_columns(g, span, gap) : gap);
+}
+
+static void require_all_apart(struct guard *g, const struct assumption *assumption)
+{
+    struct surveys rows = {0};
+    FOR_EACH (span, assumption->spans)
+        PUSH(g->b->arena, rows, survey_of(g, *span));
+    branch(g);
+    guard_all_apart(g->b, (const struct survey *const *)rows.at, rows.count, assumption->written, g->reason);
 }
 
 static value saturate(struct builder *b, value x)
@@ -295,6 +327,12 @@ static void test_assumption(struct guard *g, const struct assumption *assumption
     case ASSUME_TRUE: require_true(g, assumption); break;
     case ASSUME_BOUNDED: prepare(g, assumption->poly); break;
     case ASSUME_APART: require_apart(g, assumption->span); break;
+    case ASSUME_ALL_APART: require_all_apart(g, assumption); break;
+    case ASSUME_MODERATE:
+        prepare_span(g, assumption->span[0]);
+        branch(g);
+        guard_moderate(g->b, assumption->span[0], assumption->expr, g->reason);
+        break;
     case ASSUME_UNIFORM:
         prepare_span(g, assumption->span[0]);
         guard_rows_uniform(g->b, assumption->span[0], g->reason);

@@ -2,7 +2,7 @@
 
 #include "passes/lower/system.h"
 
-enum { FEW_PAIRS = 4096 };
+enum { FEW_PAIRS = 4096, WORD_BYTES = 8 };
 
 struct row {
     value low, high;
@@ -108,5 +108,47 @@ void guard_rows_apart(struct builder *b, const struct survey *x, const struct su
                    "its rows are not in order of address");
     }
     compare_rows(b, x, y, are_sorted, reason);
+    end_block(b);
+}
+
+void guard_moderate(struct builder *b, const struct span *span, const struct expr *limit, const char *reason)
+{
+    /* Without their signs, numbers are in the order of their bits. */
+    enum scalar bits = scalar_integer(scalar_bytes(limit->type), false);
+    value one = constant(b, bits, 1, 1), greatest = copy_of(b, constant(b, bits, 1, 0));
+    const struct poly *address = span->low;
+    for (int d = 0; d < span->depth; d++) {
+        const struct loop *loop = &span->loop[d];
+        value first = evaluate(b, loop->lower.at[0]), end = evaluate(b, loop->upper.at[0]);
+        address = poly_substitute(address, loop->counter, poly_of(b, begin_for(b, first, end, integer(b, 1)), NULL));
+    }
+    value element = binary(b, OP_SHL, load(b, bits, 1, evaluate(b, address), 0), one);
+    assign(b, greatest, binary(b, OP_MAX, greatest, element));
+    for (int d = 0; d < span->depth; d++)
+        end_block(b);
+    value too_much = binary(b, OP_SHL, bitcast(b, bits, evaluate_invariant(b, limit)), one);
+    give_up_if(b, binary(b, OP_GE, greatest, too_much), reason);
+}
+
+static struct row stored_row(struct builder *b, value address)
+{
+    value low = load(b, SCALAR_I64, 1, address, 0);
+    return (struct row){low, load(b, SCALAR_I64, 1, address, WORD_BYTES)};
+}
+
+void guard_all_apart(struct builder *b, const struct survey *const *rows, int count, int written, const char *reason)
+{
+    enum { ROW_BYTES = 2 * WORD_BYTES };
+    value table = stack_bytes(b, ROW_BYTES * count), step = integer(b, ROW_BYTES);
+    for (int s = 0; s < count; s++) {
+        store(b, table, (int64_t)ROW_BYTES * s, rows[s]->low);
+        store(b, table, (int64_t)ROW_BYTES * s + WORD_BYTES, rows[s]->high);
+    }
+    value end = binary(b, OP_ADD, table, integer(b, (int64_t)ROW_BYTES * count));
+    value at = begin_for(b, table, binary(b, OP_ADD, table, integer(b, (int64_t)ROW_BYTES * written)), step);
+    struct row own = stored_row(b, at);
+    struct row other = stored_row(b, begin_for(b, binary(b, OP_ADD, at, step), end, step));
+    give_up_if(b, overlap(b, own, other), reason);
+    end_block(b);
     end_block(b);
 }

@@ -106,6 +106,43 @@ static const struct poly *add_table(struct raising *r, const struct group *group
     return poly_add(all.least, poly_mul(poly_symbol(r->arena, loop->counter), stride));
 }
 
+/* The simplest of the strides that hold a size. */
+static const struct poly *row_stride(const struct poly *offset)
+{
+    const struct poly *stride = NULL, *rest;
+    for (struct symbol *counter; (counter = poly_varying_factor(offset, SYMBOL_COUNTER)); offset = rest) {
+        const struct poly *own = poly_split(offset, counter, &rest);
+        if (!own || poly_varies(own))
+            return NULL;
+        if (poly_degree(own) && (!stride || poly_degree(own) < poly_degree(stride)))
+            stride = poly_scale(own, poly_leading_sign(own));
+    }
+    return stride;
+}
+
+/* Only a leading dimension that no loop runs over leaves room for another block. */
+static void find_columns(struct raising *r, const struct group *group, struct span *span, const struct poly *origin)
+{
+    const struct poly *stride = row_stride(group->members.at[0]->hop[0].offset), *column;
+    struct interval all = {0};
+    if (!stride)
+        return;
+    FOR_EACH (member, group->members) {
+        poly_divide((*member)->hop[0].offset, stride, &column);
+        if (!poly_is_affine(column))
+            return;
+        struct interval own = range_of(r, column, (*member)->touch->context);
+        own.greatest = poly_offset(own.greatest, scalar_bytes((*member)->touch->type));
+        all = interval_union(r, all, own);
+    }
+    const struct poly *width = poly_sub(all.greatest, all.least);
+    if (poly_is_constant(poly_sub(stride, width), NULL))
+        return;
+    span->stride = stride;
+    span->phase = poly_add(origin, all.least);
+    span->width = width;
+}
+
 static const struct span *span_of(struct raising *r, struct group *group, int side)
 {
     if (group->span[side])
@@ -129,7 +166,8 @@ static const struct span *span_of(struct raising *r, struct group *group, int si
     span->name = first->swap ? symbol_text(r->arena, first->swap->base[side]) : group->name;
     span->low = poly_add(row, all.least);
     span->high = poly_add(row, all.greatest);
-    return group->span[side] = span;
+    if (!span->depth) find_columns(r, group, span, row);
+return group->span[side] = span;
 }
 
 static bool are_disjoint(struct raising *r, const struct group *a, const struct group *b)
@@ -191,8 +229,45 @@ static void assume_cells_unwritten(struct raising *r, struct group *written, str
         assume_pair(r, written, cells);
 }
 
-void assume_apart(struct raising *r, struct groups groups)
+/* Many arrays are compared in a loop, or the guard would take longer to compile than the kernel.
+   Its table has to fit the stack. */
+static void gather_pairs(struct raising *r, int first)
 {
+    enum { MANY_PAIRS = 48, MAX_SPANS = 72 };
+    struct assumption all = {.kind = ASSUME_ALL_APART};
+    struct assumptions kept = {0};
+    struct symbols bases = {0};
+    for (int side = 0; side < 2; side++) {
+        all.written = all.spans.count;
+        for (int a = first; a < r->assumptions->count; a++) {
+            const struct assumption *pair = &r->assumptions->at[a];
+            const struct span *span = pair->span[side];
+            if (pair->kind != ASSUME_APART || span->depth || pair->span[!side]->depth) {
+                if (side)
+                    PUSH(r->arena, kept, *pair);
+                continue;
+            }
+            int s = 0;
+            while (s < all.spans.count && all.spans.at[s] != span)
+                s++;
+            if (s < all.spans.count)
+                continue;
+            if (symbols_hold(bases, address_base(span->low)))
+                return;
+            PUSH(r->arena, bases, address_base(span->low));
+            PUSH(r->arena, all.spans, span);
+        }
+    }
+    if (r->assumptions->count - first - kept.count < MANY_PAIRS || all.spans.count > MAX_SPANS)
+        return;
+    r->assumptions->count = first;
+    FOR_EACH (assumption, kept)
+        add_assumption(r, *assumption);
+    add_assumption(r, all);
+}
+
+void assume_apart(struct raising *r, struct groups groups) {
+ int first = r->assumptions->count;
     for (int w = 0; w < groups.count; w++) {
         struct group *written = groups.at[w];
         if (!written->is_written)
@@ -206,4 +281,5 @@ void assume_apart(struct raising *r, struct groups groups)
             else if (o > w || !groups.at[o]->is_written)
                 assume_pair(r, written, groups.at[o]);
     }
+gather_pairs(r, first);
 }

@@ -48,6 +48,9 @@ void assume_shape(struct raising *r, const struct group *group);
 bool equate_symbols(struct raising *r, struct symbol *a, struct symbol *b, const char *tensor);
 bool equate_bounds(struct raising *r, const struct group *group);
 
+/* unblock.c */
+void check_unblocking(struct raising *r, const struct group *group);
+
 /* apart.c */
 void find_written_cells(struct raising *r, struct groups groups);
 void assume_apart(struct raising *r, struct groups groups);

@@ -94,13 +94,14 @@ static bool follows_all(struct raising *r, const struct ssa_value *end, struct s
 }
 
 /* The innermost loop each round of which ends the variable's life, after its last use. */
-static struct context *variable_scope(struct raising *r, const struct pointer_uses *uses)
+static struct context *variable_scope(struct raising *r, const struct ssa_value *variable, const struct pointer_uses *uses)
 {
     if (!uses->writes.count)
         return NULL;
     struct context *context = context_of(r, uses->writes.at[0]);
     context = enclosing(r, uses->reads, enclosing(r, uses->writes, context));
-    for (; context && context->parent; context = context->parent) {
+    if (context && variable->is_simd_lane) return context->scope;
+for (; context && context->parent; context = context->parent) {
         struct contexts ends = {0};
         FOR_EACH (end, uses->ends)
             if (is_inside(r, *end) && follows_all(r, *end, uses->reads) &&
@@ -139,7 +140,7 @@ bool is_private_memory(struct raising *r, const struct ssa_value *value)
         return false;
     const struct pointer_uses *uses = uses_of(r, value);
     struct context *scope =
-        value->kind == SSA_OBJECT ? variable_scope(r, uses) : allocation_scope(r, value, uses);
+        value->kind == SSA_OBJECT ? variable_scope(r, value, uses) : allocation_scope(r, value, uses);
     if (!scope || (!scope->parent && !(value->kind == SSA_ALLOCATE && r->may_own_memory)))
         return false;
     r->region->owns_memory |= !scope->parent;
@@ -213,6 +214,9 @@ void check_lifetime_step(struct raising *r, const struct ssa_value *value)
     if (value->kind == SSA_FREE &&
         (sole_source(operand)->kind != SSA_ALLOCATE || !is_private_memory(r, sole_source(operand))))
         refuse(r, operand, "'%s' is freed inside the nest", "free it after the nest");
+    /* Only if all the loops that share OpenMP's lanes are here do they agree that there is one. */
+    if (value->is_simd_lane && operand->constant.integer && !context_of(r, value)->scope->parent)
+        refuse(r, NULL, "the loop only serves a 'simd' clause", NULL);
     if (value->kind == SSA_MARK && operand && !is_inside(r, operand))
         refuse(r, NULL, "the scope of a variable-length array ends inside it", NULL);
 }

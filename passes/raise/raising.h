@@ -64,13 +64,14 @@ struct context {
     struct tests LIST(struct test) tests; /* the rest of a branch */
 
     const struct ssa_loop *loop; /* null for the loop of a memset or memcpy */
-    struct loops loops;          /* more than one once it has been split */
+    struct loops loops;          /* more than one once it has been split, and none if it is gone */
     struct symbol *counter;
     const struct poly *start;
     const struct poly *last; /* the counter when the loop ends */
     struct polys continues;  /* >= 0 in each round; unlike the bounds they do not divide */
     bool is_entered;         /* the guard fails if it is empty */
-    int first_position, last_position;
+    bool is_unblocked; /* it was a loop over tiles, and is gone */
+int first_position, last_position;
 
     struct domain *domain;
 };
@@ -101,7 +102,8 @@ struct hints {
     int attempt;
     bool is_data;     /* a load of something that the region writes */
     bool is_guarded;  /* a load that the source may skip */
-    bool is_solitary; /* a PHI that cannot share the variable of its operands */
+    bool keeps_tiles; /* the test of a loop that may not be unblocked */
+bool is_solitary; /* a PHI that cannot share the variable of its operands */
 };
 
 struct value_note {
@@ -204,7 +206,7 @@ struct raising {
     struct premises LIST(struct premise) premises;
     struct floors LIST(struct floor) floors;
     struct symbols computed, readable;
-    struct polys bounded;
+    struct polys bounded, scanned;
     struct touches cells_read;
     bool all_readable;
     struct assumptions postponed;
@@ -398,7 +400,14 @@ const struct poly *rewritten(struct raising *r, const struct poly *poly);
 bool split_loop(struct raising *r, struct context *context, struct symbol *counter,
                 const struct poly *shift, const struct poly *width, bool assume_whole);
 void remove_quotients(struct raising *r);
+void remove_single_rounds(struct raising *r);
 void name_lengths(struct raising *r);
+
+/* unblock.c */
+void unblock_loops(struct raising *r);
+
+/* complex.c */
+void assume_products_plain(struct raising *r);
 
 /* tensors.c */
 void find_tensors(struct raising *r);

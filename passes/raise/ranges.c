@@ -341,10 +341,12 @@ struct polys witness_tests(struct raising *r, struct context *context, const str
 
 bool is_rectangular(const struct context *context)
 {
-    for (; context->parent; context = context->parent)
-        if (!context->is_entered || context->conditions.count ||
-            poly_varies(context->loops.at[0]->lower.at[0]) ||
-            poly_varies(context->loops.at[0]->upper.at[0]) || context->loops.at[0]->upper.count > 1)
+    for (; context->parent; context = context->parent) {
+        if (!context->is_entered || context->conditions.count)
             return false;
+        FOR_EACH (loop, context->loops)
+            if ((*loop)->lower.count + (*loop)->upper.count > 2 || poly_varies((*loop)->lower.at[0]) || poly_varies((*loop)->upper.at[0]))
+                return false;
+    }
     return true;
 }

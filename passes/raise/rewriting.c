@@ -244,3 +244,15 @@ void name_lengths(struct raising *r)
             is_replaceable(r, *symbol))
             name_length(r, *symbol);
 }
+
+void remove_single_rounds(struct raising *r)
+{
+    FOR_EACH (scope, r->contexts) {
+        const struct loop *loop = (*scope)->loops.count ? (*scope)->loops.at[0] : NULL;
+        if (!loop || !(*scope)->parent->parent || loop->lower.count + loop->upper.count > 2 ||
+            !poly_is(poly_sub(loop->upper.at[0], loop->lower.at[0]), 1))
+            continue;
+        (*scope)->loops.count = 0;
+        rewrite_symbol(r, loop->counter, loop->lower.at[0]);
+    }
+}

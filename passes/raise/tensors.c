@@ -193,20 +193,24 @@ static bool belong_together(struct raising *r, struct member *a, struct member *
     return varying < 2 || !is_foreign(gap, a, b);
 }
 
-static const char *group_name(struct raising *r, const struct member *member)
+static const char *group_name(struct raising *r, const struct group *group)
 {
+    const struct member *member = group->members.at[0];
+    const char *field = member->touch->value->field;
+    FOR_EACH (other, group->members)
+        if (field && (!(*other)->touch->value->field || strcmp(field, (*other)->touch->value->field) != 0))
+            field = NULL;
     const struct hop *hop = &member->hop[member->hop_count - 1];
     while (!hop->origin->count)
         hop--;
-    const struct ssa_value *value = member->touch->value;
-    if (value->field && !poly_varies(member->touch->address))
-        return text_of(r, value);
+    if ((field || group->is_cell) && !poly_varies(member->touch->address))
+        return text_of(r, member->touch->value);
     char *name = poly_text(hop->origin), *data = strstr(name, "data()");
     if (data && data > name + 1 && !data[strlen("data()")])
         data[data[-1] == '.' ? -1 : -2] = 0;
     if (member->swap)
         return arena_format(r->arena, "%s_%s", name, symbol_text(r->arena, member->swap->base[1]));
-    return value->field ? arena_format(r->arena, "%s.%s", name, value->field) : name;
+    return field ? arena_format(r->arena, r->region->is_fortran ? "%s%%%s" : "%s.%s", name, field) : name;
 }
 
 static struct group *group_new(struct raising *r, struct member *first)
@@ -214,9 +218,6 @@ static struct group *group_new(struct raising *r, struct member *first)
     struct group *group = NEW(r->arena, struct group);
     group->base = poly_as_symbol(first->hop[0].origin);
     group->is_cell = first->touch->is_cell;
-    group->name = group->is_cell && !poly_varies(first->touch->address)
-                      ? text_of(r, first->touch->value)
-                      : group_name(r, first);
     PUSH(r->arena, group->members, first);
     return group;
 }
@@ -250,7 +251,8 @@ static void cluster(struct raising *r, struct members left, struct groups *group
                 }
             spend(r, 1 + left.count / 8);
         }
-        PUSH(r->arena, *groups, group);
+        group->name = group_name(r, group);
+PUSH(r->arena, *groups, group);
     }
 }
 
@@ -322,14 +324,13 @@ static void make_tensor(struct raising *r, const struct group *group)
 
 void find_tensors(struct raising *r)
 {
-    remove_quotients(r);
+    
     struct groups groups = find_groups(r);
     find_written_cells(r, groups);
     while (!shape_groups(r, groups))
         groups = find_groups(r);
     FOR_EACH (group, groups) {
-        if (needs_subscripts(r, *group))
-            assume_shape(r, *group);
+        if (needs_subscripts(r, *group)) { check_unblocking(r, *group); assume_shape(r, *group); }
         if (!(*group)->is_cell)
             make_tensor(r, *group);
     }
