@@ -141,14 +141,14 @@ static ssa_value *read_scalar(reader *r, gassign *assign, enum scalar type)
 
 static parts multiply_complex(reader *r, enum scalar type, parts a, parts b)
 {
-    
+
     ssa_value *rr = append_op(r, OP_MUL, type, a.real, b.real);
     ssa_value *ii = append_op(r, OP_MUL, type, a.imaginary, b.imaginary);
     ssa_value *ri = append_op(r, OP_MUL, type, a.real, b.imaginary);
     ssa_value *ir = append_op(r, OP_MUL, type, a.imaginary, b.real);
     if (rr && ii && flag_complex_method == 2 && scalar_is_float(type) && !flag_finite_math_only)
- rr->needs_finite = ii->needs_finite = true;
-return {append_op(r, OP_SUB, type, rr, ii), append_op(r, OP_ADD, type, ri, ir)};
+        rr->needs_finite = ii->needs_finite = true;
+    return {append_op(r, OP_SUB, type, rr, ii), append_op(r, OP_ADD, type, ri, ir)};
 }
 
 static parts read_complex(reader *r, gassign *assign, enum scalar type)

@@ -98,7 +98,8 @@ static const char *path_to_offset(reader *r, tree type, int64_t offset, const ch
             continue;
         int64_t inside = offset - int_byte_position(field);
         if (inside >= 0 && inside < tree_to_shwi(DECL_SIZE_UNIT(field)))
-            return path_to_offset(r, TREE_TYPE(field), inside, add_name(r, path, member_name(field)));
+            return path_to_offset(r, TREE_TYPE(field), inside,
+                                  add_name(r, path, member_name(field)));
     }
     return path;
 }

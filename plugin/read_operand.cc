@@ -140,7 +140,7 @@ ssa_value *read_object(reader *r, tree object)
         value->name = user_name(r, DECL_NAME(object));
         value->is_local = auto_var_p(object) && TREE_CODE(object) != RESULT_DECL;
         value->is_parameter = TREE_CODE(object) == PARM_DECL;
-value->is_simd_lane = lookup_attribute("omp simd array", DECL_ATTRIBUTES(object));
+        value->is_simd_lane = lookup_attribute("omp simd array", DECL_ATTRIBUTES(object));
         value->is_scalar = !TREE_THIS_VOLATILE(object) &&
                            read_type(TREE_TYPE(object), &value->held_type) &&
                            int_size_in_bytes(TREE_TYPE(object)) == scalar_bytes(value->held_type);

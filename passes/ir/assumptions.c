@@ -26,9 +26,11 @@ const char *assumption_text(struct arena *arena, const struct assumption *assump
     if (assumption->kind == ASSUME_APART)
         return apart_text(arena, assumption->span);
     if (assumption->kind == ASSUME_ALL_APART)
-        return arena_format(arena, "none of the %d arrays that are written overlaps another array", assumption->written);
+        return arena_format(arena, "none of the %d arrays that are written overlaps another array",
+                            assumption->written);
     if (assumption->kind == ASSUME_MODERATE)
-        return arena_format(arena, "'%s' is less than %.0e", assumption->span[0]->name, assumption->expr->constant.real);
+        return arena_format(arena, "'%s' is less than %.0e", assumption->span[0]->name,
+                            assumption->expr->constant.real);
     if (assumption->kind == ASSUME_UNIFORM)
         return arena_format(arena, "the rows at '%s' are equally long", assumption->span[0]->name);
     if (assumption->kind != ASSUME_NONNEGATIVE && assumption->kind != ASSUME_TRUE)

@@ -65,8 +65,9 @@ struct ssa_value {
     bool is_zeroed;    /* an allocation */
     bool may_overlap;  /* a move that is a memmove */
     bool is_thread_count, is_thread_number; /* OpenMP's, of threads or of teams */
-    bool is_simd_lane; /* OpenMP's lane or count of lanes, as a copy of 0 or 1; or an array of lanes */
- bool needs_finite; /* a part of a complex product that is right only for finite operands */
+    bool is_simd_lane; /* OpenMP's lane or count of lanes, as a copy of 0 or 1; or an array of lanes
+                        */
+    bool needs_finite; /* a part of a complex product that is right only for finite operands */
 };
 
 struct ssa_block {

@@ -239,11 +239,13 @@ static value gap_between_columns(struct guard *g, const struct span *const *span
         prepare(g, span[s]->width);
     }
     value result = copy_of(b, gap), zero = integer(b, 0), stride = evaluate(b, span[0]->stride);
-    value is_alike = binary(b, OP_AND, binary(b, OP_EQ, stride, evaluate(b, span[1]->stride)), binary(b, OP_GT, stride, zero));
+    value is_alike = binary(b, OP_AND, binary(b, OP_EQ, stride, evaluate(b, span[1]->stride)),
+                            binary(b, OP_GT, stride, zero));
     begin_if(b, binary(b, OP_AND, binary(b, OP_LT, gap, zero), is_alike), -1);
     const struct poly *lead = poly_sub(span[1]->phase, span[0]->phase);
     value shift = binary(b, OP_REM, evaluate(b, lead), stride);
-    shift = ternary(b, OP_SELECT, binary(b, OP_LT, shift, zero), binary(b, OP_ADD, shift, stride), shift);
+    shift = ternary(b, OP_SELECT, binary(b, OP_LT, shift, zero), binary(b, OP_ADD, shift, stride),
+                    shift);
     value before = binary(b, OP_SUB, shift, evaluate(b, span[0]->width));
     value after = binary(b, OP_SUB, evaluate(b, poly_sub(span[0]->stride, span[1]->width)), shift);
     assign(b, result, binary(b, OP_OR, before, after));
@@ -271,7 +273,8 @@ static void require_all_apart(struct guard *g, const struct assumption *assumpti
     FOR_EACH (span, assumption->spans)
         PUSH(g->b->arena, rows, survey_of(g, *span));
     branch(g);
-    guard_all_apart(g->b, (const struct survey *const *)rows.at, rows.count, assumption->written, g->reason);
+    guard_all_apart(g->b, (const struct survey *const *)rows.at, rows.count, assumption->written,
+                    g->reason);
 }
 
 static value saturate(struct builder *b, value x)

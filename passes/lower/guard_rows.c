@@ -111,7 +111,8 @@ void guard_rows_apart(struct builder *b, const struct survey *x, const struct su
     end_block(b);
 }
 
-void guard_moderate(struct builder *b, const struct span *span, const struct expr *limit, const char *reason)
+void guard_moderate(struct builder *b, const struct span *span, const struct expr *limit,
+                    const char *reason)
 {
     /* Without their signs, numbers are in the order of their bits. */
     enum scalar bits = scalar_integer(scalar_bytes(limit->type), false);
@@ -120,7 +121,8 @@ void guard_moderate(struct builder *b, const struct span *span, const struct exp
     for (int d = 0; d < span->depth; d++) {
         const struct loop *loop = &span->loop[d];
         value first = evaluate(b, loop->lower.at[0]), end = evaluate(b, loop->upper.at[0]);
-        address = poly_substitute(address, loop->counter, poly_of(b, begin_for(b, first, end, integer(b, 1)), NULL));
+        address = poly_substitute(address, loop->counter,
+                                  poly_of(b, begin_for(b, first, end, integer(b, 1)), NULL));
     }
     value element = binary(b, OP_SHL, load(b, bits, 1, evaluate(b, address), 0), one);
     assign(b, greatest, binary(b, OP_MAX, greatest, element));
@@ -136,7 +138,8 @@ static struct row stored_row(struct builder *b, value address)
     return (struct row){low, load(b, SCALAR_I64, 1, address, WORD_BYTES)};
 }
 
-void guard_all_apart(struct builder *b, const struct survey *const *rows, int count, int written, const char *reason)
+void guard_all_apart(struct builder *b, const struct survey *const *rows, int count, int written,
+                     const char *reason)
 {
     enum { ROW_BYTES = 2 * WORD_BYTES };
     value table = stack_bytes(b, ROW_BYTES * count), step = integer(b, ROW_BYTES);
@@ -145,7 +148,8 @@ void guard_all_apart(struct builder *b, const struct survey *const *rows, int co
         store(b, table, (int64_t)ROW_BYTES * s + WORD_BYTES, rows[s]->high);
     }
     value end = binary(b, OP_ADD, table, integer(b, (int64_t)ROW_BYTES * count));
-    value at = begin_for(b, table, binary(b, OP_ADD, table, integer(b, (int64_t)ROW_BYTES * written)), step);
+    value at = begin_for(b, table,
+                         binary(b, OP_ADD, table, integer(b, (int64_t)ROW_BYTES * written)), step);
     struct row own = stored_row(b, at);
     struct row other = stored_row(b, begin_for(b, binary(b, OP_ADD, at, step), end, step));
     give_up_if(b, overlap(b, own, other), reason);

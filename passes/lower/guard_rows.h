@@ -13,9 +13,11 @@ struct survey {
 };
 
 struct survey survey_rows(struct builder *b, const struct span *span);
-void guard_moderate(struct builder *b, const struct span *span, const struct expr *limit, const char *reason);
+void guard_moderate(struct builder *b, const struct span *span, const struct expr *limit,
+                    const char *reason);
 /* `rows` hold the plain spans, the written ones first. */
-void guard_all_apart(struct builder *b, const struct survey *const *rows, int count, int written, const char *reason);
+void guard_all_apart(struct builder *b, const struct survey *const *rows, int count, int written,
+                     const char *reason);
 void guard_rows_uniform(struct builder *b, const struct span *span, const char *reason);
 /* Returns false from the kernel unless they are apart. */
 void guard_rows_apart(struct builder *b, const struct survey *x, const struct survey *y,

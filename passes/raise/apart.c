@@ -110,7 +110,8 @@ static const struct poly *add_table(struct raising *r, const struct group *group
 static const struct poly *row_stride(const struct poly *offset)
 {
     const struct poly *stride = NULL, *rest;
-    for (struct symbol *counter; (counter = poly_varying_factor(offset, SYMBOL_COUNTER)); offset = rest) {
+    for (struct symbol *counter; (counter = poly_varying_factor(offset, SYMBOL_COUNTER));
+         offset = rest) {
         const struct poly *own = poly_split(offset, counter, &rest);
         if (!own || poly_varies(own))
             return NULL;
@@ -121,7 +122,8 @@ static const struct poly *row_stride(const struct poly *offset)
 }
 
 /* Only a leading dimension that no loop runs over leaves room for another block. */
-static void find_columns(struct raising *r, const struct group *group, struct span *span, const struct poly *origin)
+static void find_columns(struct raising *r, const struct group *group, struct span *span,
+                         const struct poly *origin)
 {
     const struct poly *stride = row_stride(group->members.at[0]->hop[0].offset), *column;
     struct interval all = {0};
@@ -166,8 +168,9 @@ static const struct span *span_of(struct raising *r, struct group *group, int si
     span->name = first->swap ? symbol_text(r->arena, first->swap->base[side]) : group->name;
     span->low = poly_add(row, all.least);
     span->high = poly_add(row, all.greatest);
-    if (!span->depth) find_columns(r, group, span, row);
-return group->span[side] = span;
+    if (!span->depth)
+        find_columns(r, group, span, row);
+    return group->span[side] = span;
 }
 
 static bool are_disjoint(struct raising *r, const struct group *a, const struct group *b)
@@ -266,8 +269,9 @@ static void gather_pairs(struct raising *r, int first)
     add_assumption(r, all);
 }
 
-void assume_apart(struct raising *r, struct groups groups) {
- int first = r->assumptions->count;
+void assume_apart(struct raising *r, struct groups groups)
+{
+    int first = r->assumptions->count;
     for (int w = 0; w < groups.count; w++) {
         struct group *written = groups.at[w];
         if (!written->is_written)
@@ -281,5 +285,5 @@ void assume_apart(struct raising *r, struct groups groups) {
             else if (o > w || !groups.at[o]->is_written)
                 assume_pair(r, written, groups.at[o]);
     }
-gather_pairs(r, first);
+    gather_pairs(r, first);
 }

@@ -213,11 +213,11 @@ static struct region *run_pass(struct raising *r)
     resolve_premises(r);
     name_lengths(r);
     join_fills(r);
-remove_single_rounds(r);
-unblock_loops(r);
-remove_quotients(r);
+    remove_single_rounds(r);
+    unblock_loops(r);
+    remove_quotients(r);
     find_tensors(r);
-assume_products_plain(r);
+    assume_products_plain(r);
     make_statements(r);
     finish_region(r);
     struct region_origin origin = {r->workspace, r->level, r->pieces};

@@ -19,11 +19,13 @@ static double moderate_limit(enum scalar type)
 
 static void assume_moderate_value(struct raising *r, const struct ssa_value *value)
 {
-    const struct expr *size = expr_op(r->arena, OP_ABS, value->type, outside_expr(r, value), NULL, NULL);
+    const struct expr *size =
+        expr_op(r->arena, OP_ABS, value->type, outside_expr(r, value), NULL, NULL);
     const struct expr *limit = expr_real(r->arena, value->type, moderate_limit(value->type));
-    add_assumption(r, (struct assumption){.kind = ASSUME_TRUE,
-                                          .expr = expr_op(r->arena, OP_UNLT, SCALAR_BOOL, size, limit, NULL),
-                                          .purpose = "complex products need no care"});
+    add_assumption(
+        r, (struct assumption){.kind = ASSUME_TRUE,
+                               .expr = expr_op(r->arena, OP_UNLT, SCALAR_BOOL, size, limit, NULL),
+                               .purpose = "complex products need no care"});
 }
 
 static void assume_moderate_elements(struct raising *r, const struct ssa_value *load)
@@ -44,9 +46,10 @@ static void assume_moderate_elements(struct raising *r, const struct ssa_value *
     if (used > MAX_TABLES)
         refuse_product(r, load);
     span->high = poly_offset(span->low, scalar_bytes(load->type));
-    add_assumption(r, (struct assumption){.kind = ASSUME_MODERATE,
-                                          .span = {span},
-                                          .expr = expr_real(r->arena, load->type, moderate_limit(load->type))});
+    add_assumption(r, (struct assumption){
+                          .kind = ASSUME_MODERATE,
+                          .span = {span},
+                          .expr = expr_real(r->arena, load->type, moderate_limit(load->type))});
 }
 
 /* Returns how many moderate numbers it is a product of.  `room` bounds the sums on the way. */
@@ -60,7 +63,8 @@ static int assume_moderate(struct raising *r, const struct ssa_value *value, int
         return 1;
     }
     bool is_sum = ssa_is_op(value, OP_ADD) || ssa_is_op(value, OP_SUB);
-    if (!room || (!is_sum && value->kind != SSA_COPY && !ssa_is_op(value, OP_NEG) && !ssa_is_op(value, OP_MUL)))
+    if (!room || (!is_sum && value->kind != SSA_COPY && !ssa_is_op(value, OP_NEG) &&
+                  !ssa_is_op(value, OP_MUL)))
         refuse_product(r, value);
     int degree = 0;
     FOR_EACH (operand, value->operands) {

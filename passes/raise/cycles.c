@@ -35,7 +35,7 @@ static bool is_increment(const struct ssa_value *value, const struct ssa_value *
 struct wheel {
     struct context *turns, *wraps;
     const struct ssa_value *limit, *reset; /* null for the last wheel, which never wraps */
-int beyond; /* what the test has taken off the limit */
+    int beyond;                            /* what the test has taken off the limit */
 };
 
 struct outcomes {
@@ -101,7 +101,8 @@ static bool find_wheel(struct raising *r, const struct ssa_value *phi, struct wh
     bool is_strict = op == (side ? OP_LT : OP_GT);
     *wheel = (struct wheel){wraps->parent, wraps, test.value->operands.at[!side], outcomes.reset,
                             is_strict + (tested == phi)};
-    return (tested == phi || is_increment(tested, phi)) && nature_of(r, wheel->limit) == NATURE_FIXED &&
+    return (tested == phi || is_increment(tested, phi)) &&
+           nature_of(r, wheel->limit) == NATURE_FIXED &&
            (is_strict || op == OP_EQ || op == (side ? OP_LE : OP_GE));
 }
 
@@ -118,12 +119,17 @@ static struct travel travel_of(struct raising *r, const struct ssa_value *phi,
 {
     struct context *outside = context_of(r, phi)->parent;
     const struct poly *reset = exact_index(r, wheel->reset, phi, outside);
-    const struct poly *places = poly_offset(poly_sub(exact_index(r, wheel->limit, phi, outside), reset), wheel->beyond);
+    const struct poly *places =
+        poly_offset(poly_sub(exact_index(r, wheel->limit, phi, outside), reset), wheel->beyond);
     const struct poly *start = poly_sub(first_of(r, phi), reset);
     const struct poly *tests[] = {start, poly_offset(poly_sub(places, start), -1)};
     add_premise(r, (struct premise){.kind = PREMISE_DIVISOR, .value = phi, .poly = places});
-    add_premise(r, (struct premise){.kind = PREMISE_IN_RANGE, .value = phi, .context = outside, .poly = poly_add(reset, places), .type = phi->type});
-for (int t = 0; t < COUNT_OF(tests); t++)
+    add_premise(r, (struct premise){.kind = PREMISE_IN_RANGE,
+                                    .value = phi,
+                                    .context = outside,
+                                    .poly = poly_add(reset, places),
+                                    .type = phi->type});
+    for (int t = 0; t < COUNT_OF(tests); t++)
         add_premise(r, (struct premise){.kind = PREMISE_NONNEGATIVE,
                                         .value = phi,
                                         .context = outside,

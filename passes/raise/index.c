@@ -198,6 +198,16 @@ struct index operation_index(struct raising *r, const struct ssa_value *value)
     }
 }
 
+static bool computes_in_arms(struct raising *r, const struct ssa_value *phi)
+{
+    for (int o = 0; o < phi->operands.count && !phi->is_pointer; o++) {
+        const struct ssa_value *operand = phi->operands.at[o];
+        if (operand->kind == SSA_OP && !context_holds(context_of(r, operand), context_of(r, phi)))
+            return phi->operands.count > 1;
+    }
+    return false;
+}
+
 static struct index inside_index(struct raising *r, const struct ssa_value *value)
 {
     if (value->kind == SSA_LOAD)
@@ -206,6 +216,9 @@ static struct index inside_index(struct raising *r, const struct ssa_value *valu
         return (struct index){private_base(r, value), true};
     if (is_loop_phi(value))
         return induction_index(r, value);
+    /* What one arm takes for granted, such as the sign of a divisor, may fail for the other. */
+    if (value->kind == SSA_PHI && computes_in_arms(r, value) && nature_of(r, value) == NATURE_FIXED)
+        return computed_index(r, value);
     if (value->kind == SSA_PHI || ssa_is_op(value, OP_SELECT))
         return chosen_index(r, value);
     struct index index = operation_index(r, value);

@@ -94,14 +94,16 @@ static bool follows_all(struct raising *r, const struct ssa_value *end, struct s
 }
 
 /* The innermost loop each round of which ends the variable's life, after its last use. */
-static struct context *variable_scope(struct raising *r, const struct ssa_value *variable, const struct pointer_uses *uses)
+static struct context *variable_scope(struct raising *r, const struct ssa_value *variable,
+                                      const struct pointer_uses *uses)
 {
     if (!uses->writes.count)
         return NULL;
     struct context *context = context_of(r, uses->writes.at[0]);
     context = enclosing(r, uses->reads, enclosing(r, uses->writes, context));
-    if (context && variable->is_simd_lane) return context->scope;
-for (; context && context->parent; context = context->parent) {
+    if (context && variable->is_simd_lane)
+        return context->scope;
+    for (; context && context->parent; context = context->parent) {
         struct contexts ends = {0};
         FOR_EACH (end, uses->ends)
             if (is_inside(r, *end) && follows_all(r, *end, uses->reads) &&
@@ -139,8 +141,8 @@ bool is_private_memory(struct raising *r, const struct ssa_value *value)
         (value->kind == SSA_ALLOCATE && !is_inside(r, value)))
         return false;
     const struct pointer_uses *uses = uses_of(r, value);
-    struct context *scope =
-        value->kind == SSA_OBJECT ? variable_scope(r, value, uses) : allocation_scope(r, value, uses);
+    struct context *scope = value->kind == SSA_OBJECT ? variable_scope(r, value, uses)
+                                                      : allocation_scope(r, value, uses);
     if (!scope || (!scope->parent && !(value->kind == SSA_ALLOCATE && r->may_own_memory)))
         return false;
     r->region->owns_memory |= !scope->parent;

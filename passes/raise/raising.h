@@ -70,8 +70,8 @@ struct context {
     const struct poly *last; /* the counter when the loop ends */
     struct polys continues;  /* >= 0 in each round; unlike the bounds they do not divide */
     bool is_entered;         /* the guard fails if it is empty */
-    bool is_unblocked; /* it was a loop over tiles, and is gone */
-int first_position, last_position;
+    bool is_unblocked;       /* it was a loop over tiles, and is gone */
+    int first_position, last_position;
 
     struct domain *domain;
 };
@@ -103,7 +103,7 @@ struct hints {
     bool is_data;     /* a load of something that the region writes */
     bool is_guarded;  /* a load that the source may skip */
     bool keeps_tiles; /* the test of a loop that may not be unblocked */
-bool is_solitary; /* a PHI that cannot share the variable of its operands */
+    bool is_solitary; /* a PHI that cannot share the variable of its operands */
 };
 
 struct value_note {

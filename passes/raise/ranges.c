@@ -345,7 +345,8 @@ bool is_rectangular(const struct context *context)
         if (!context->is_entered || context->conditions.count)
             return false;
         FOR_EACH (loop, context->loops)
-            if ((*loop)->lower.count + (*loop)->upper.count > 2 || poly_varies((*loop)->lower.at[0]) || poly_varies((*loop)->upper.at[0]))
+            if ((*loop)->lower.count + (*loop)->upper.count > 2 ||
+                poly_varies((*loop)->lower.at[0]) || poly_varies((*loop)->upper.at[0]))
                 return false;
     }
     return true;

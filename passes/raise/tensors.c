@@ -198,7 +198,8 @@ static const char *group_name(struct raising *r, const struct group *group)
     const struct member *member = group->members.at[0];
     const char *field = member->touch->value->field;
     FOR_EACH (other, group->members)
-        if (field && (!(*other)->touch->value->field || strcmp(field, (*other)->touch->value->field) != 0))
+        if (field &&
+            (!(*other)->touch->value->field || strcmp(field, (*other)->touch->value->field) != 0))
             field = NULL;
     const struct hop *hop = &member->hop[member->hop_count - 1];
     while (!hop->origin->count)
@@ -210,7 +211,8 @@ static const char *group_name(struct raising *r, const struct group *group)
         data[data[-1] == '.' ? -1 : -2] = 0;
     if (member->swap)
         return arena_format(r->arena, "%s_%s", name, symbol_text(r->arena, member->swap->base[1]));
-    return field ? arena_format(r->arena, r->region->is_fortran ? "%s%%%s" : "%s.%s", name, field) : name;
+    return field ? arena_format(r->arena, r->region->is_fortran ? "%s%%%s" : "%s.%s", name, field)
+                 : name;
 }
 
 static struct group *group_new(struct raising *r, struct member *first)
@@ -252,7 +254,7 @@ static void cluster(struct raising *r, struct members left, struct groups *group
             spend(r, 1 + left.count / 8);
         }
         group->name = group_name(r, group);
-PUSH(r->arena, *groups, group);
+        PUSH(r->arena, *groups, group);
     }
 }
 
@@ -324,13 +326,16 @@ static void make_tensor(struct raising *r, const struct group *group)
 
 void find_tensors(struct raising *r)
 {
-    
+
     struct groups groups = find_groups(r);
     find_written_cells(r, groups);
     while (!shape_groups(r, groups))
         groups = find_groups(r);
     FOR_EACH (group, groups) {
-        if (needs_subscripts(r, *group)) { check_unblocking(r, *group); assume_shape(r, *group); }
+        if (needs_subscripts(r, *group)) {
+            check_unblocking(r, *group);
+            assume_shape(r, *group);
+        }
         if (!(*group)->is_cell)
             make_tensor(r, *group);
     }

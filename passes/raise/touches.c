@@ -18,7 +18,7 @@ static struct touch *touch_new(struct raising *r, const struct ssa_value *value,
     struct touch *touch = NEW(r->arena, struct touch);
     touch->value = value;
     touch->context = context_of(r, value);
-    touch->type = value->type;
+    touch->type = value->kind == SSA_ALLOCATE ? SCALAR_U8 : value->type;
     touch->writes = value->kind != SSA_LOAD && !operand;
     touch->address = value->kind == SSA_ALLOCATE
                          ? private_base(r, value)

@@ -39,21 +39,25 @@ static bool find_extent(struct raising *r, struct tiling *tiling)
     if (!tiling->width || (points->upper.count == 2) != (rest != NULL) ||
         !is_nonnegative(r, poly_offset(tiling->width, -1)))
         return false;
-    tiling->end = rest ? poly_add(rest, tile_start(r, tiling)) : poly_mul(tiles->upper.at[0], tiling->width);
+    tiling->end =
+        rest ? poly_add(rest, tile_start(r, tiling)) : poly_mul(tiles->upper.at[0], tiling->width);
     return !rest || poly_equal(tiling->tiles->continues.at[0], poly_offset(rest, -1));
 }
 
 /* Whether a block on the way to the points does nothing but count. */
-static bool only_counts(struct raising *r, const struct ssa_block *block, const struct context *points)
+static bool only_counts(struct raising *r, const struct ssa_block *block,
+                        const struct context *points)
 {
     FOR_EACH (at, block->values) {
         const struct ssa_value *value = *at;
         if (note_of(r, value)->progress == FINISHED || value->kind == SSA_DEATH)
             continue;
-        if (is_loop_phi(value) || (value->kind != SSA_OP && value->kind != SSA_COPY && value->kind != SSA_PHI))
+        if (is_loop_phi(value) ||
+            (value->kind != SSA_OP && value->kind != SSA_COPY && value->kind != SSA_PHI))
             return false;
         FOR_EACH (user, value->users)
-            if (!is_inside(r, *user) || (context_holds(points, context_of(r, *user)) && note_of(r, *user)->progress != FINISHED))
+            if (!is_inside(r, *user) || (context_holds(points, context_of(r, *user)) &&
+                                         note_of(r, *user)->progress != FINISHED))
                 return false;
     }
     return true;
@@ -68,7 +72,8 @@ static bool holds_only_points(struct raising *r, const struct tiling *tiling)
             continue;
         FOR_EACH (value, (*block)->values)
             if (((*value)->kind == SSA_CALL && (*value)->callee->errno_values) ||
-                (is_loop_phi(*value) && context == tiling->points && note_of(r, *value)->progress != FINISHED))
+                (is_loop_phi(*value) && context == tiling->points &&
+                 note_of(r, *value)->progress != FINISHED))
                 return false;
         if (!is_in_points && !only_counts(r, *block, tiling->points))
             return false;
@@ -77,10 +82,12 @@ static bool holds_only_points(struct raising *r, const struct tiling *tiling)
 }
 
 /* Whether all that is written there is one element in each round, which the counter picks. */
-static bool picks_element(struct raising *r, const struct context *scope, const struct symbol *counter)
+static bool picks_element(struct raising *r, const struct context *scope,
+                          const struct symbol *counter)
 {
     FOR_EACH (write, r->touches)
-        if ((*write)->writes && context_holds(scope, (*write)->context) && !poly_uses((*write)->address, counter))
+        if ((*write)->writes && context_holds(scope, (*write)->context) &&
+            !poly_uses((*write)->address, counter))
             return false;
     return true;
 }
@@ -95,9 +102,12 @@ static bool updates_in_place(struct raising *r, const struct context *scope)
             return false;
         FOR_EACH (other, r->touches) {
             const struct symbol *other_base = address_base((*other)->address);
-            bool is_related = other_base == base || (base->left && other_base && other_base->left && symbol_varies(base) &&
+            bool is_related =
+                other_base == base ||
+                (base->left && other_base && other_base->left && symbol_varies(base) &&
                  address_base(base->left) == address_base(other_base->left));
-            if (is_related && context_holds(scope, (*other)->context) && !poly_equal((*other)->address, (*write)->address))
+            if (is_related && context_holds(scope, (*other)->context) &&
+                !poly_equal((*other)->address, (*write)->address))
                 return false;
         }
     }
@@ -107,7 +117,8 @@ static bool updates_in_place(struct raising *r, const struct context *scope)
 static bool may_sink(struct raising *r, const struct tiling *tiling)
 {
     bool others_pick = true;
-    for (const struct context *between = tiling->points->parent; between != tiling->tiles; between = between->parent) {
+    for (const struct context *between = tiling->points->parent; between != tiling->tiles;
+         between = between->parent) {
         if (between->kind != CONTEXT_LOOP)
             return false;
         FOR_EACH (loop, between->loops)
@@ -136,7 +147,8 @@ static bool hides_tile(struct raising *r, const struct tiling *tiling, struct re
             continue;
         polys = polys_join(r->arena, polys, (*context)->conditions);
         FOR_EACH (loop, (*context)->loops)
-            polys = polys_join(r->arena, polys_join(r->arena, polys, (*loop)->lower), (*loop)->upper);
+            polys =
+                polys_join(r->arena, polys_join(r->arena, polys, (*loop)->lower), (*loop)->upper);
     }
     return is_free_of(polys, change, tiling->tiles->counter);
 }
@@ -146,9 +158,11 @@ static bool unblock(struct raising *r, struct tiling tiling)
     if (!find_extent(r, &tiling) || poly_varies(tiling.end))
         return false;
     const struct loop *points = tiling.points->loops.at[0];
-    struct loop *whole = loop_new(r, points->counter->name, poly_constant(r->arena, 0), tiling.end, points->place);
+    struct loop *whole =
+        loop_new(r, points->counter->name, poly_constant(r->arena, 0), tiling.end, points->place);
     const struct poly *point = poly_symbol(r->arena, whole->counter);
-    struct rewriting change = {points->counter, poly_add(poly_sub(point, tile_start(r, &tiling)), points->lower.at[0])};
+    struct rewriting change = {
+        points->counter, poly_add(poly_sub(point, tile_start(r, &tiling)), points->lower.at[0])};
     spend(r, r->touches.count + r->contexts.count);
     if (!hides_tile(r, &tiling, change) || !may_sink(r, &tiling))
         return false;
@@ -200,7 +214,8 @@ void check_unblocking(struct raising *r, const struct group *group)
         FOR_EACH (subscript, (*member)->subscripts)
             is_mixed |= poly_varying_terms(*subscript) > 1 || !poly_is_affine(*subscript);
         bool has_found = false;
-        for (const struct context *scope = (*member)->touch->context; is_mixed && scope; scope = scope->parent)
+        for (const struct context *scope = (*member)->touch->context; is_mixed && scope;
+             scope = scope->parent)
             if (scope->is_unblocked)
                 has_found = hints_of(r, test_of(r, scope))->keeps_tiles = true;
         if (has_found)
