@@ -33,7 +33,7 @@ static bool may_gain(const struct fragment *fragment)
                         !access_equal(link->dependence->from_access, link->dependence->to_access);
     FOR_EACH (member, fragment->members)
         triangular |= is_dependent && is_triangular(fragment->planner->arena, member->statement);
-    return triangular && !fragment->blockings && fragment->members.count <= MOST_MEMBERS;
+    return triangular && !fragment->is_cut && fragment->members.count <= MOST_MEMBERS;
 }
 
 /* The statement where the constraint holds; null if that is nowhere. */
@@ -50,13 +50,34 @@ static const struct poly *negated(const struct poly *constraint)
     return poly_offset(poly_scale(constraint, -1), -1);
 }
 
+/* What the inner loops need of the outer ones is spelt out, so that none runs in vain. */
+static const struct statement *with_outer_bounds(const struct fragment *body,
+                                                 const struct statement *piece)
+{
+    struct arena *arena = body->planner->arena;
+    struct symbols counters = statement_counters(arena, piece);
+    struct polys implied = statement_domain(arena, piece);
+    for (int d = piece->depth - 1; d > 0; d--) {
+        implied = project_out(arena, implied, (struct symbols){counters.at + d, 1, 0}).constraints;
+        struct statement outer = *piece;
+        outer.depth = d;
+        outer.conditions = (struct polys){0};
+        struct polys news = without_implied(
+            arena, implied, polys_join(arena, body->context, statement_domain(arena, &outer)));
+        FOR_EACH (constraint, news)
+            if (bound_direction(*constraint, counters.at[d - 1]))
+                piece = statement_restrict(arena, piece, (struct polys){constraint, 1, 1});
+    }
+    return piece;
+}
+
 /* A counter that can leave the block on both sides has nothing to do with it. */
 static void cut(const struct fragment *body, const struct strip *strip,
                 const struct statement *statement, int depth, struct statements *pieces)
 {
     struct arena *arena = body->planner->arena;
     if (depth == statement->depth) {
-        PUSH(arena, *pieces, statement);
+        PUSH(arena, *pieces, with_outer_bounds(body, statement));
         return;
     }
     const struct poly *offset = poly_sub(poly_symbol(arena, statement->loop[depth]->counter),
@@ -89,7 +110,7 @@ static const struct node *blocks_along(const struct fragment *fragment,
         cut(&whole, strip, member->statement, 0, &pieces);
     if (pieces.count <= whole.members.count || pieces.count > MOST_PIECES)
         return NULL;
-    whole.blockings++;
+    whole.is_cut = true;
     struct fragment body = fragment_of(&whole, pieces);
     settle_in_caches(&body);
     const struct node *inner = plan_fragment(&body);

@@ -181,7 +181,7 @@ static double chain_cycles(const struct meter *meter, const struct expr *expr)
             access_substitute(access, counter, poly_offset(poly_symbol(arena, counter), 1));
         if (!access_equal(next, write))
             return -INFINITY;
-        bool in_register = !meter->tile->outer.count && !meter->tile->lane.counter;
+        bool in_register = meter->tile->is_source && access_equal(access, write);
         return in_register || tensors_hold(meter->tile->registers, write->tensor)
                    ? 0
                    : FORWARDING_CYCLES;
@@ -269,6 +269,17 @@ static void charge_statement(const struct planner *planner, const struct tile *t
     if (reordered)
         spent[RESOURCE_ISSUE] +=
             entries * FOLD_CYCLES * (tile->vectors == 1 ? GCC_FOLDS : tile->rows + 1) / neighbours;
+    if (statement->conditions.count && statement->depth) {
+        /* Where they fail, the loops run and test them all the same. */
+        struct statement tests = *statement;
+        tests.conditions = (struct polys){0};
+        for (int c = 0; c < statement->conditions.count; c++)
+            if (!poly_uses_any(statement->conditions.at[c], statement_counters(arena, statement)))
+                PUSH(arena, tests.conditions, statement->conditions.at[c]);
+        struct measure all = measure(arena, tile_axes(arena, tile), &tests);
+        if (tests.conditions.count < statement->conditions.count)
+            spent[RESOURCE_ISSUE] += steps_of(&meter, &all) * statement->conditions.count / 2;
+    }
     spent[RESOURCE_CALLS] += steps * meter.calls;
     if (statement->depth && !reordered)
         spent[RESOURCE_CHAIN] += fmax(0, steps - 4 * entries) *
@@ -285,6 +296,7 @@ static void charge_statements(const struct planner *planner, const struct tile *
         int neighbours = 0;
         FOR_EACH (other, statements)
             neighbours += (*other)->depth == (*statement)->depth &&
+                          (other == statement || !(*other)->conditions.count) &&
                           statements_common_depth(*other, *statement) == (*other)->depth;
         charge_statement(planner, tile, *statement, neighbours, node);
     }
@@ -371,8 +383,11 @@ static bool gcc_vectorises(const struct fragment *fragment, int member)
 struct node price_as_written(const struct fragment *fragment)
 {
     const struct planner *planner = fragment->planner;
-    struct tile source = {
-        .statements = fragment_statements(fragment), .rows = 1, .vectors = 1, .lanes = 1};
+    struct tile source = {.statements = fragment_statements(fragment),
+                          .rows = 1,
+                          .vectors = 1,
+                          .lanes = 1,
+                          .is_source = true};
     int widest = 4;
     for (int s = 0; s < source.statements.count; s++) {
         const struct statement *statement = source.statements.at[s];

@@ -49,7 +49,7 @@ struct fragment {
     bool fits[CACHE_LEVELS]; /* whether its data stays in each cache from run to run */
     bool is_whole;           /* it is the region itself */
     bool in_strip;           /* it is the body of a strip */
-    int blockings;           /* how many strips around it cut a dependent nest into blocks */
+    bool is_cut;             /* its statements are pieces of a dependent nest */
 };
 
 /* With its dependences found afresh; all else is taken from `outer`. */

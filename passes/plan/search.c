@@ -215,6 +215,8 @@ static const struct node *plan_as_tile(const struct joiner *joiner, int first, i
         best = cheaper(&run, best, plan_loop(&run));
         best = cheaper(&run, best, plan_waves(&run));
     }
+    if (end - first == 1)
+        best = cheaper(&run, best, plan_pivots(&run));
     return holds_its_scalars(joiner, &run, first, end) ? cheaper(&run, best, plan_blocks(&run))
                                                        : best;
 }
@@ -263,10 +265,10 @@ static const struct node *plan_as_fused(const struct joiner *joiner, int first, 
         apart = followed_by(&run, apart, joiner->alone[g]);
     const struct node *best = end - first == 1 ? if_housed(joiner, &run, apart) : NULL;
     /* Sharing a loop gains nothing unless it saves traffic or memory. */
-    bool may_gain = end - first > 1 && !run.fits[1] && !run.blockings;
+    bool may_gain = end - first > 1 && !run.fits[1] && !run.is_cut;
     *may_grow = loop || (!run.in_strip && end - first < MOST_IN_A_STRIP);
     if (!may_gain &&
-        (run.blockings ? if_housed(joiner, &run, apart) != NULL : houses_all(&run, apart)))
+        (run.is_cut ? if_housed(joiner, &run, apart) != NULL : houses_all(&run, apart)))
         return best;
     if (!run.in_strip && end - first <= MOST_IN_A_STRIP)
         best = cheaper(&run, best, if_housed(joiner, &run, plan_strips(&run)));

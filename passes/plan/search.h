@@ -15,6 +15,9 @@ const struct node *plan_waves(const struct fragment *fragment);
 /* A triangular, dependent nest goes block by block, so that most of it becomes independent. */
 const struct node *plan_blocks(const struct fragment *fragment);
 
+/* A nest is cut at the one step that changes what all its other steps read. */
+const struct node *plan_pivots(const struct fragment *fragment);
+
 /* Either may be null. */
 const struct node *cheaper(const struct fragment *fragment, const struct node *a,
                            const struct node *b);

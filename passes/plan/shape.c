@@ -11,6 +11,7 @@ enum {
     LANE_FACTOR_LIMIT = 1 << 20,
     TRANSPOSED_ROWS = 8,
     STREAMED_VECTOR_BYTES = 32,
+    SHORT_AXIS = 100,
     LONG_AXIS = 3840, /* which every shape divides */
     SHORT_CHAIN = 32, /* steps that the processor overlaps with the next frame's */
 };
@@ -132,7 +133,7 @@ static int constant_extent(struct axis axis)
 {
     int64_t extent;
     bool is_known = poly_is_constant(poly_sub(axis.range.upper, axis.range.lower), &extent);
-    return is_known && extent > 0 && extent < LONG_AXIS ? (int)extent : LONG_AXIS;
+    return is_known && extent > 0 && extent < SHORT_AXIS ? (int)extent : LONG_AXIS;
 }
 
 /* The best shape that leaves registers for the operands. */

@@ -6,64 +6,7 @@
 
 #include <math.h>
 
-enum { LINE_BYTES = 64, TYPICAL_TRIPS = 64 };
-
-static double place_counter(struct symbol *counter, struct range range)
-{
-    double lower = poly_estimate(range.lower), upper = poly_estimate(range.upper);
-    /* Sizes that are assumed one by one may leave a loop empty. */
-    if (upper <= lower && !poly_varies(range.lower) && !poly_varies(range.upper) &&
-        !poly_is_constant(poly_sub(range.upper, range.lower), NULL))
-        upper = lower + TYPICAL_TRIPS;
-    counter->size = (int64_t)fmax(fmin((lower + upper) / 2, 1e15), -1e15);
-    return fmax(upper - lower, 1);
-}
-
-double measure_axis(struct axis axis)
-{
-    return place_counter(axis.counter, axis.range);
-}
-
-static double place_in_bounds(struct symbol *counter, struct bounds bounds)
-{
-    struct range range = {bounds.lower.at[0], bounds.upper.at[0]};
-    FOR_EACH (lower, bounds.lower)
-        if (poly_estimate(*lower) > poly_estimate(range.lower))
-            range.lower = *lower;
-    FOR_EACH (upper, bounds.upper)
-        if (poly_estimate(*upper) < poly_estimate(range.upper))
-            range.upper = *upper;
-    return place_counter(counter, range);
-}
-
-struct measure measure(struct arena *arena, struct axes axes, const struct statement *statement)
-{
-    struct measure m = {.depth = axes.count + statement->depth, .points = 1};
-    struct symbol *counter[MAX_DEPTH];
-    for (int d = 0; d < m.depth; d++)
-        m.counter[d] = counter[d] =
-            d < axes.count ? axes.at[d].counter : statement->loop[d - axes.count]->counter;
-    for (int d = 0; d < m.depth; d++) {
-        struct bounds bounds;
-        if (d < axes.count)
-            bounds =
-                (struct bounds){{&axes.at[d].range.lower, 1, 1}, {&axes.at[d].range.upper, 1, 1}};
-        else
-            bounds = (struct bounds){statement->loop[d - axes.count]->lower,
-                                     statement->loop[d - axes.count]->upper};
-        struct symbols inner = {counter + d + 1, m.depth - d - 1, 0};
-        struct polys limits = {0};
-        FOR_EACH (condition, statement->conditions)
-            if (!poly_uses_any(*condition, inner))
-                PUSH(arena, limits, *condition);
-        struct bounds more = bounds_on(arena, limits, counter[d]);
-        bounds.lower = polys_join(arena, bounds.lower, more.lower);
-        bounds.upper = polys_join(arena, bounds.upper, more.upper);
-        m.trips[d] = place_in_bounds(counter[d], bounds);
-        m.points *= m.trips[d];
-    }
-    return m;
-}
+enum { LINE_BYTES = 64 };
 
 int cache_bytes(const struct cpu *cpu, int level)
 {
@@ -210,7 +153,7 @@ static double misses(struct arena *arena, const struct tile *tile, struct statem
                      double capacity)
 {
     struct axes axes = tile_axes(arena, tile);
-    bool as_written = !axes.count;
+    bool as_written = tile->is_source;
     struct usages usages = {0};
     double bytes = 0;
     for (int s = 0; s < statements.count; s++) {

@@ -91,7 +91,7 @@ static const struct node *tile_variants(struct arena *arena, const struct node *
 {
     const struct tile *tile = general->tile;
     const struct node *node = general;
-    if (!tile->lane.counter || general->origin->fragment.blockings)
+    if (!tile->lane.counter || general->origin->fragment.is_cut)
         return node;
     struct symbol *stride = lane_stride(arena, tile);
     if (stride)
