@@ -40,11 +40,19 @@ static void gather_sections(struct gatherer *g, const char *path, Elf *elf)
     }
 }
 
+static bool is_cut_off(Elf *elf)
+{
+    GElf_Ehdr header;
+    return gelf_getehdr(elf, &header) && header.e_shoff && !elf_nextscn(elf, NULL);
+}
+
 /* Returns whether it is an object, an archive or a program. */
-static bool gather_binary(struct gatherer *g, const char *path, int descriptor)
+static bool gather_binary(struct gatherer *g, const char *path, int descriptor, bool was_named)
 {
     Elf *elf = elf_begin(descriptor, ELF_C_READ, NULL), *member;
     Elf_Kind kind = elf_kind(elf);
+    if (was_named && is_cut_off(elf))
+        fail("%s: it is cut off", path);
     if (kind == ELF_K_ELF)
         gather_sections(g, path, elf);
     for (Elf_Cmd next = ELF_C_READ; kind == ELF_K_AR && (member = elf_begin(descriptor, next, elf));
@@ -94,7 +102,8 @@ static bool looks_like_ours(const char *path, int descriptor)
 static void gather_file(struct gatherer *g, const char *path, bool was_named)
 {
     int descriptor = file_is_regular(path) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
-    if (!gather_binary(g, path, descriptor) && (was_named || looks_like_ours(path, descriptor)))
+    if (!gather_binary(g, path, descriptor, was_named) &&
+        (was_named || looks_like_ours(path, descriptor)))
         gather_text(g, path);
     if (descriptor >= 0)
         close(descriptor);

@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <math.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -129,7 +130,7 @@ static bool is_new(struct collection *collection, struct file_text text)
            !json_object_set_new(collection->seen, hash, json_true());
 }
 
-/* Steps through a document's two outer levels, so that Jansson holds one record at a time. */
+/* Steps through a document's two outer levels, so that Jansson holds few records at a time. */
 struct cursor {
     struct arena *arena;
     const char *at, *end;
@@ -157,41 +158,103 @@ static void expect(struct cursor *cursor, char mark)
                                      : "it is cut off";
 }
 
-static json_t *take_value(struct cursor *cursor, struct file_text *text)
+/* The text of the next value, which Jansson has yet to check. */
+static struct file_text take_text(struct cursor *cursor)
 {
     if (cursor->error)
-        return NULL;
+        return (struct file_text){"", 0};
     peek(cursor);
-    size_t left = (size_t)(cursor->end - cursor->at);
-    size_t room = left < RECORD_MAX_BYTES ? left : RECORD_MAX_BYTES;
+    const char *start = cursor->at, *at = start;
+    for (int depth = 0; at < cursor->end && (depth || !strchr(",:]}", *at)); at++) {
+        depth += (*at == '{' || *at == '[') - (*at == '}' || *at == ']');
+        if (*at == '"')
+            while (++at < cursor->end && *at != '"')
+                at += *at == '\\' && at + 1 < cursor->end;
+        if (at == cursor->end)
+            break;
+    }
+    cursor->at = at;
+    if (at - start > RECORD_MAX_BYTES)
+        cursor->error = "a record is larger than the limit of 16 MiB";
+    else if (at == cursor->end)
+        cursor->error = "it is cut off";
+    while (at > start && isspace((unsigned char)at[-1]))
+        at--;
+    return (struct file_text){start, (size_t)(at - start)};
+}
+
+static void refuse_syntax(struct cursor *cursor, const json_error_t *syntax)
+{
+    if (!cursor->error)
+        cursor->error = arena_format(cursor->arena, "it is not valid JSON: %s", syntax->text);
+}
+
+static json_t *take_value(struct cursor *cursor)
+{
+    struct file_text text = take_text(cursor);
     json_error_t syntax;
-    json_t *value = json_loadb(cursor->at, room, JSON_DECODE_ANY | JSON_DISABLE_EOF_CHECK, &syntax);
+    json_t *value =
+        cursor->error ? NULL : json_loadb(text.text, text.bytes, JSON_DECODE_ANY, &syntax);
     if (!value)
-        cursor->error = (size_t)syntax.position < room
-                            ? arena_format(cursor->arena, "it is not valid JSON: %s", syntax.text)
-                        : room < left ? "a record is larger than the limit of 16 MiB"
-                                      : "it is cut off";
-    *text = (struct file_text){cursor->at, value ? (size_t)syntax.position : 0};
-    cursor->at += text->bytes;
+        refuse_syntax(cursor, &syntax);
     return value;
+}
+
+/* The records of one report, which threads parse side by side.  All else is under the lock. */
+struct batch {
+    struct collection *collection;
+    struct cursor *cursor;
+    const char *path;
+    struct file_texts LIST(struct file_text) texts;
+    int next;
+    pthread_mutex_t lock;
+};
+
+static void *parse_records(void *argument)
+{
+    struct batch *batch = argument;
+    struct collection *collection = batch->collection;
+    for (int r; (r = __atomic_fetch_add(&batch->next, 1, __ATOMIC_RELAXED)) < batch->texts.count;) {
+        struct file_text text = batch->texts.at[r];
+        json_error_t syntax;
+        json_auto_t *record = json_loadb(text.text, text.bytes, 0, &syntax);
+        pthread_mutex_lock(&batch->lock);
+        if (!record)
+            refuse_syntax(batch->cursor, &syntax);
+        else if (!json_is_string(json_at(record, "file")) ||
+                 !json_is_integer(json_at(record, "line")) ||
+                 !json_is_boolean(json_at(record, "rewritten")))
+            batch->cursor->error = "a region lacks its \"file\", \"line\" or \"rewritten\"";
+        else
+            PUSH(collection->arena, collection->entries,
+                 entry_new(collection, batch->path, record, text));
+        pthread_mutex_unlock(&batch->lock);
+    }
+    return NULL;
 }
 
 static void take_records(struct collection *collection, const char *path, struct cursor *cursor)
 {
+    enum { MAX_HELPERS = 3, RECORDS_FOR_EACH = 4 };
+    struct batch batch = {collection, cursor, path, .lock = PTHREAD_MUTEX_INITIALIZER};
     if (take(cursor, ']'))
         return;
     do {
-        struct file_text text;
-        json_auto_t *record = take_value(cursor, &text);
-        if (!record)
-            return;
-        if (!json_is_string(json_at(record, "file")) || !json_is_integer(json_at(record, "line")) ||
-            !json_is_boolean(json_at(record, "rewritten")))
-            cursor->error = "a region lacks its \"file\", \"line\" or \"rewritten\"";
-        else if (is_new(collection, text))
-            PUSH(collection->arena, collection->entries, entry_new(collection, path, record, text));
+        struct file_text text = take_text(cursor);
+        if (!cursor->error && is_new(collection, text))
+            PUSH(collection->arena, batch.texts, text);
     } while (take(cursor, ','));
     expect(cursor, ']');
+    if (cursor->error)
+        return;
+    pthread_t helpers[MAX_HELPERS];
+    int count = 0;
+    while (count < MAX_HELPERS && (count + 1) * RECORDS_FOR_EACH < batch.texts.count &&
+           !pthread_create(&helpers[count], NULL, parse_records, &batch))
+        count++;
+    parse_records(&batch);
+    while (count)
+        pthread_join(helpers[--count], NULL);
 }
 
 static void take_report(struct collection *collection, const char *path, struct cursor *cursor)
@@ -200,15 +263,14 @@ static void take_report(struct collection *collection, const char *path, struct 
     bool has_regions = false;
     expect(cursor, '{');
     while (!cursor->error && peek(cursor) != '}') {
-        struct file_text text;
-        json_auto_t *key = take_value(cursor, &text);
+        json_auto_t *key = take_value(cursor);
         const char *name = json_is_string(key) ? json_string_value(key) : "";
         expect(cursor, ':');
         if (!strcmp(name, "regions") && take(cursor, '[')) {
             has_regions = true;
             take_records(collection, path, cursor);
         } else
-            json_object_set_new(head, name, take_value(cursor, &text));
+            json_object_set_new(head, name, take_value(cursor));
         if (!take(cursor, ','))
             break;
     }
@@ -229,7 +291,7 @@ const char *collection_add_reports(struct collection *collection, const char *pa
         cursor.error = "it is larger than the limit of 1 GiB";
     else if (!peek(&cursor))
         cursor.error = "it is empty";
-    else if (is_new(collection, file))
+    else
         while (!cursor.error && peek(&cursor))
             take_report(collection, path, &cursor);
     return cursor.error ? arena_format(collection->arena, "%s: %s", path, cursor.error) : NULL;

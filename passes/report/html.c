@@ -14,6 +14,7 @@ EMBED(page_detail, "passes/report/page/detail.js");
 EMBED(page_table, "passes/report/page/table.js");
 
 enum { SOURCE_MAX_BYTES = 16 << 20, LINES_BEFORE = 8, LINES_AFTER = 12, MAX_LINES = 200 };
+enum { PART = 500 };
 
 /* Over a record's counts and the members of one of its estimates, in this order.  The bandwidth
    is that of the first level whose capacity holds `held_bytes`. */
@@ -47,7 +48,6 @@ static void print_value(FILE *stream, const json_t *value)
 /* `listings` gives the position of each path's listing, or is null. */
 static void print_records(FILE *stream, struct entries entries, const json_t *listings)
 {
-    fprintf(stream, "{\"format\":%d,\"regions\":[", REPORT_FORMAT);
     FOR_EACH (each, entries) {
         const struct entry *entry = *each;
         json_auto_t *summary =
@@ -63,12 +63,13 @@ static void print_records(FILE *stream, struct entries entries, const json_t *li
         print_value(stream, summary);
         fputc('}', stream);
     }
-    fprintf(stream, "\n],\"formulas\":%s}\n", roofline_formulas);
 }
 
 void print_json(FILE *stream, struct entries entries)
 {
+    fprintf(stream, "{\"format\":%d,\"regions\":[", REPORT_FORMAT);
     print_records(stream, entries, NULL);
+    fprintf(stream, "\n],\"formulas\":%s}\n", roofline_formulas);
 }
 
 /* The lines around the entries, by number.  An unreadable file has none. */
@@ -127,8 +128,16 @@ void print_html(FILE *stream, struct entries entries)
             page_style, (int)(end_of_body - end_of_head), end_of_head);
     fputs("<script type=\"application/json\" id=\"listings\">", stream);
     json_auto_t *listings = print_listings(stream, entries);
-    fputs("</script>\n<script type=\"application/json\" id=\"report\">", stream);
-    print_records(stream, entries, listings);
-    fprintf(stream, "</script>\n<script>\n%s%s%s%s</script>\n%s", page_formulas, page_charts,
-            page_detail, page_table, end_of_body);
+    fprintf(stream, "</script>\n<script>\n%s%s%s%s</script>\n", page_formulas, page_charts,
+            page_detail, page_table);
+    /* In parts, so that a large page can be used while the rest of it loads. */
+    for (int first = 0; !first || first < entries.count; first += PART) {
+        int count = entries.count - first < PART ? entries.count - first : PART;
+        fprintf(stream, "<script type=\"application/json\">{\"formulas\":%s,\"regions\":[",
+                roofline_formulas);
+        print_records(stream, (struct entries){count ? entries.at + first : NULL, count, 0},
+                      listings);
+        fputs("]}</script><script>addPart()</script>\n", stream);
+    }
+    fputs(end_of_body, stream);
 }

@@ -104,6 +104,7 @@ void collection_attach_profiles(struct collection *collection)
     struct arena *arena = collection->arena;
     if (!json_object_size(collection->runs))
         return;
+    collection_rank(collection); /* so that the order of reading decides nothing */
     /* First at the same line; then anywhere in the file, for loops that have since moved. */
     for (int moved = 0; moved < 2; moved++)
         FOR_EACH (each, collection->entries) {

@@ -188,7 +188,8 @@ static void print_expr(struct printer *p, const struct expr *expr)
     case EXPR_READ: print_access(p, expr->access); break;
     case EXPR_INDEX:
         fputs("(", p->out);
-        print_poly(p, expr->index);
+        print_sum(p, expr->index,
+                  poly_as_symbol(expr->index) && poly_as_symbol(expr->index)->is_address);
         fputs(")", p->out);
         break;
     default: print_operation(p, expr);

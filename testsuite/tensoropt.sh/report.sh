@@ -41,13 +41,15 @@ echo '{"name": "not ours"}' >project/package.json
 
 head -c 900 first.json >cut.json
 refuses cut.json 'cut off'
+head -c 900 project/layers.o >cut.o
+refuses cut.o 'cut off'
 sed 's/"format":1/"format":2/' first.json >newer.json
 refuses newer.json 'format 2'
 refuses project/package.json 'not a tensoropt report'
 refuses project/main.c 'not a tensoropt report'
 refuses missing.json 'No such file'
 refuses /bin/sh 'holds no report'
-{ printf '{"format":1,"regions":['; yes '[' | head -n 5000; } >deep.json
+{ printf '{"format":1,"regions":['; yes '[' | head -n 5000; yes ']' | head -n 5001; echo '}'; } >deep.json
 refuses deep.json 'depth'
 
 # Copies of an inlined nest are one region, with one set of notes; and odd names stay text.

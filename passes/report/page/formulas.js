@@ -1,7 +1,7 @@
 // Evaluates the report's formulas, and puts figures into words.
 "use strict";
 
-const report = JSON.parse(document.getElementById("report").textContent);
+const report = { formulas: {}, regions: [] };
 
 const FUNCTIONS = {
   min: Math.min, max: Math.max, abs: Math.abs, ceil: Math.ceil, floor: Math.floor, log2: Math.log2,

@@ -2,7 +2,8 @@
 
 const PAGE = 100;
 const byId = (id) => document.getElementById(id);
-const hasProfile = report.regions.some((region) => region.summary.runs);
+
+const longest = { measured: 0, at_stake: 0 };
 
 function intensityOf(region) {
   const { flops, bytes } = countsOf(region, region.editedSizes);
@@ -10,9 +11,8 @@ function intensityOf(region) {
 }
 
 function timeColumn(title, hint, name, prefix) {
-  const most = report.regions.reduce((largest, region) => Math.max(largest, region.summary[name] ?? 0), 0);
   const value = (region) => region.summary[name];
-  const bar = (region) => html("div", { class: "bar", style: `--share:${100 * Math.sqrt(value(region) / most)}%` },
+  const bar = (region) => html("div", { class: "bar", style: `--share:${100 * Math.sqrt(value(region) / longest[name])}%` },
     prefix(region), duration(value(region)));
   return { title, hint, value, cell: (region) => value(region) > 0 ? bar(region) : "–" };
 }
@@ -21,13 +21,13 @@ const speedupOf = ({ rewritten, summary }) => rewritten && summary.now ? summary
 const COLUMNS = [
   { title: "Region", cell: (region) =>
     html("div", { title: placeOf(region) }, html("b", {}, region.function), " ", html("small", {}, placeOf(region).split("/").at(-1))) },
-  hasProfile && timeColumn("Measured", "The time in all its calls", "measured", () => ""),
+  timeColumn("Measured", "The time in all its calls", "measured", () => ""),
   timeColumn("At stake", "The predicted time of one call as written, less its ceiling. A ~ marks a guess from the loop's shape.",
     "at_stake", (region) => region.loop && "~"),
   { title: "Speed-up", hint: "Predicted", value: speedupOf,
     cell: (region) => speedupOf(region) ? `${figure(speedupOf(region))}×` : "–" },
   { title: "flop/byte", value: intensityOf, cell: (region) => figure(intensityOf(region)) },
-].filter(Boolean);
+];
 
 const SHOWN = {
   nontrivial: (region) => !region.trivial || region.summary.runs,
@@ -36,7 +36,7 @@ const SHOWN = {
   all: () => true,
 };
 
-const view = { regions: [], column: COLUMNS[1], isReversed: false, limit: PAGE, rows: new Map() };
+const view = { regions: [], isReversed: false, limit: PAGE, rows: new Map() };
 
 function update(region) {
   view.rows.get(region)?.replaceChildren(...COLUMNS.map((column) => html("td", {}, column.cell(region))),
@@ -111,23 +111,44 @@ function toggleTheme() {
   style.colorScheme = isDark ? "light" : "dark";
 }
 
-function main() {
-  for (const region of report.regions) {
-    region.searched = [placeOf(region), region.function, region.kind, outcomeOf(region), region.remedy].join(" ").toLowerCase();
-  }
-  const total = (tone, test, words) => html("span", { class: tone }, html("b", {}, report.regions.filter(test).length), ` ${words}`);
-  fill(byId("totals"), {}, [total("", SHOWN.all, "regions"), total("good", SHOWN.rewritten, "rewritten"),
-    total("bad", SHOWN.left, "left as written"), total("", (region) => region.trivial, "trivial"),
-    hasProfile && total("measured", (region) => region.summary.runs, "measured")]);
+function setUp() {
+  // Measured regions come first, if there are any.
+  if (!report.regions[0]?.summary.runs) COLUMNS.splice(1, 1);
+  view.column = COLUMNS[1];
   fill(document.querySelector("thead tr"), {}, COLUMNS.map((column) => column.head =
     html("th", { scope: "col" }, html("button", { type: "button", title: column.hint, onclick: () => sortBy(column) }, column.title))));
   byId("filter").oninput = byId("show").onchange = refresh;
   byId("more").onclick = showMore;
   byId("theme").onclick = toggleTheme;
   document.onkeydown = onKey;
-  view.selected = report.regions.find((region) => `#${encodeURI(placeOf(region))}` === location.hash);
-  if (!report.regions.some(SHOWN.nontrivial) || view.selected?.trivial) byId("show").value = "all";
+  if (!report.regions.some(SHOWN.nontrivial)) byId("show").value = "all";
+}
+
+const linkedPlace = location.hash;
+
+function showLoaded() {
+  const total = (tone, test, words) => html("span", { class: tone }, html("b", {}, report.regions.filter(test).length), ` ${words}`);
+  byId("totals").replaceChildren(total("", SHOWN.all, "regions"), total("good", SHOWN.rewritten, "rewritten"),
+    total("bad", SHOWN.left, "left as written"), total("", (region) => region.trivial, "trivial"));
+  view.selected = report.regions.find((region) => `#${encodeURI(placeOf(region))}` === linkedPlace) ?? view.selected;
+  if (view.selected?.trivial) byId("show").value = "all";
   refresh();
 }
 
-main();
+// The page calls this after each part of its data.
+window.addPart = () => {
+  const part = JSON.parse(document.currentScript.previousSibling.textContent);
+  for (const region of part.regions) {
+    region.searched = [placeOf(region), region.function, region.kind, outcomeOf(region), region.remedy].join(" ").toLowerCase();
+    for (const name in longest) longest[name] = Math.max(longest[name], region.summary[name] ?? 0);
+  }
+  report.formulas = part.formulas;
+  report.regions.push(...part.regions);
+  if (view.column) {
+    byId("totals").textContent = `Loading: ${report.regions.length} regions so far`;
+    document.addEventListener("DOMContentLoaded", showLoaded);
+  } else {
+    setUp();
+    showLoaded();
+  }
+};
