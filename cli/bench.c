@@ -123,12 +123,14 @@ static void *symbol_in(const struct bench *bench, const char *library, const cha
     return symbol;
 }
 
+/* The thread's own clock leaves out other processes' turns, but is slow to read. */
 static double call(struct bench *bench, replay_function *replay)
 {
     data_restore(bench->data);
-    double start = seconds_now();
+    double own_start = seconds_on(CLOCK_THREAD_CPUTIME_ID), start = seconds_now();
     replay(bench->sizes, bench->data->base, bench->data->extent);
-    return seconds_now() - start;
+    double seconds = seconds_now() - start;
+    return fmin(seconds, seconds_on(CLOCK_THREAD_CPUTIME_ID) - own_start);
 }
 
 static void run_once(struct bench *bench, const void *library, struct timing *unused)

@@ -3,6 +3,7 @@
 #define TENSOROPT_CLI_H
 
 #include <getopt.h>
+#include <time.h>
 
 #include "passes/ir/arena.h"
 
@@ -24,6 +25,7 @@ int next_option(int argc, char **argv, const char *letters, const struct option 
 /* The value of an option: a finite number from `least` to `most`, or the command fails. */
 double option_number(const char *option, const char *text, double least, double most);
 
+double seconds_on(clockid_t clock);
 double seconds_now(void);
 uint64_t next_random(uint64_t *state); /* 31 bits */
 bool host_has_avx512(void);

@@ -4,7 +4,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 #include "cli/cli.h"
 
@@ -53,11 +52,16 @@ double option_number(const char *option, const char *text, double least, double 
     return number;
 }
 
-double seconds_now(void)
+double seconds_on(clockid_t clock)
 {
     struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
+    clock_gettime(clock, &now);
     return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+double seconds_now(void)
+{
+    return seconds_on(CLOCK_MONOTONIC);
 }
 
 uint64_t next_random(uint64_t *state)
