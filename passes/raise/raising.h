@@ -47,6 +47,10 @@ enum context_kind {
     CONTEXT_ANY,    /* any of `members`, which lie under its parent */
 };
 
+struct interval {
+ const struct poly *least, *greatest;
+};
+
 enum progress { NOT_STARTED, UNDER_WAY, FINISHED };
 
 /* A set of points in the execution, within those of its parent. */
@@ -70,7 +74,8 @@ struct context {
     const struct poly *last; /* the counter when the loop ends */
     struct polys continues;  /* >= 0 in each round; unlike the bounds they do not divide */
     bool is_entered;         /* the guard fails if it is empty */
-    bool is_unblocked;       /* it was a loop over tiles, and is gone */
+    struct interval flat; /* of row * width + column, once it has been split */
+bool is_unblocked;       /* it was a loop over tiles, and is gone */
     int first_position, last_position;
 
     struct domain *domain;
@@ -377,9 +382,7 @@ const struct poly *smaller(struct raising *r, const struct poly *a, const struct
 const struct poly *larger(struct raising *r, const struct poly *a, const struct poly *b);
 
 /* ranges.c */
-struct interval {
-    const struct poly *least, *greatest;
-};
+
 
 const struct poly *least(struct raising *r, const struct poly *poly, struct context *context);
 const struct poly *greatest(struct raising *r, const struct poly *poly, struct context *context);
@@ -405,6 +408,9 @@ void name_lengths(struct raising *r);
 
 /* unblock.c */
 void unblock_loops(struct raising *r);
+
+/* ragged.c */
+void square_ragged_loops(struct raising *r);
 
 /* complex.c */
 void assume_products_plain(struct raising *r);
