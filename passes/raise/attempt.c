@@ -219,7 +219,7 @@ static struct region *run_pass(struct raising *r)
     find_tensors(r);
     assume_products_plain(r);
     make_statements(r);
-square_ragged_loops(r);
+    square_ragged_loops(r);
     finish_region(r);
     struct region_origin origin = {r->workspace, r->level, r->pieces};
     r->region->origin = CLONE(r->arena, struct region_origin, &origin);

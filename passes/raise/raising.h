@@ -48,7 +48,7 @@ enum context_kind {
 };
 
 struct interval {
- const struct poly *least, *greatest;
+    const struct poly *least, *greatest;
 };
 
 enum progress { NOT_STARTED, UNDER_WAY, FINISHED };
@@ -74,8 +74,8 @@ struct context {
     const struct poly *last; /* the counter when the loop ends */
     struct polys continues;  /* >= 0 in each round; unlike the bounds they do not divide */
     bool is_entered;         /* the guard fails if it is empty */
-    struct interval flat; /* of row * width + column, once it has been split */
-bool is_unblocked;       /* it was a loop over tiles, and is gone */
+    struct interval flat;    /* of row * width + column, once it has been split */
+    bool is_unblocked;       /* it was a loop over tiles, and is gone */
     int first_position, last_position;
 
     struct domain *domain;
@@ -382,7 +382,6 @@ const struct poly *smaller(struct raising *r, const struct poly *a, const struct
 const struct poly *larger(struct raising *r, const struct poly *a, const struct poly *b);
 
 /* ranges.c */
-
 
 const struct poly *least(struct raising *r, const struct poly *poly, struct context *context);
 const struct poly *greatest(struct raising *r, const struct poly *poly, struct context *context);

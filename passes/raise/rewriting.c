@@ -109,8 +109,9 @@ bool split_loop(struct raising *r, struct context *context, struct symbol *count
         PUSH(r->arena, scope->conditions, poly_offset(poly_sub(end, index), -1));
     if (scope->is_entered)
         learn(r, poly_offset(poly_sub(rows, outer->lower.at[0]), -1));
-    scope->flat = (struct interval){first, is_whole ? poly_offset(poly_mul(rows, width), -1) : poly_offset(end, -1)};
-replace_loop(r, scope, place, outer, inner);
+    scope->flat = (struct interval){first, is_whole ? poly_offset(poly_mul(rows, width), -1)
+                                                    : poly_offset(end, -1)};
+    replace_loop(r, scope, place, outer, inner);
     rewrite_symbol(r, counter, poly_sub(index, shift));
     return true;
 }
