@@ -102,7 +102,8 @@ static value find_lag(const struct frame *frame, struct statements body, const s
     FOR_EACH (statement, body)
         if (!frame_register(frame, (*statement)->write->tensor))
             return NULL;
-    if (frame->rows > 1 || frame->vectors % 2 || !stride || poly_varies(stride))
+    if (frame->rows > 1 || frame->vectors % 2 || frame->tile->is_cold || !stride ||
+        poly_varies(stride))
         return NULL;
     value lag = integer(b, LAG_BYTES / scalar_bytes(read->tensor->type));
     value collide =
@@ -142,7 +143,9 @@ static void lower_steps(struct frame *frame, struct statements body, int depth, 
     FOR_EACH (loop, frame->tile->reordered)
         if (*loop == body.at[0]->loop[depth] && !frame->is_ragged)
             first = lower_reordered(frame, body, first, end);
-    const struct access *read = frame->is_ragged ? NULL : transposed_read(frame, body, depth);
+    const struct access *read = frame->is_ragged || (frame->live_lanes && frame->tile->is_cold)
+                                    ? NULL
+                                    : transposed_read(frame, body, depth);
     if (read)
         first = lower_transposed(frame, body, depth, read, first, end);
     lower_step(frame, body, depth, poly_of(b, begin_for(b, first, end, integer(b, 1)), "step"));

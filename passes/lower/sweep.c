@@ -41,7 +41,7 @@ static bool affords_more_sizes(struct arena *arena, const struct tile *tile)
                 poly_uses(*constraint, tile->row.counter))
                 weight += CONDITION_WEIGHT;
     }
-    return tile->lane_panels.count && weight <= BUDGET;
+    return tile->lane_panels.count && !tile->is_cold && weight <= BUDGET;
 }
 
 /* The rows of the smaller frame that takes what the full ones leave, or 0 if there is none. */
@@ -183,6 +183,8 @@ static bool is_used(const struct tile *tile, struct size size, int64_t width)
 
 static int smaller_size(const struct sweep *sweep, int vectors)
 {
+    if (sweep->tile->is_cold)
+        return 0;
     if (!sweep->first_row || sweep->tile->whole_rows)
         return !sweep->is_filling && vectors > 4 ? 3 : 0;
     return affords_more_sizes(sweep->lowering->b->arena, sweep->tile) ? vectors - 1
@@ -361,7 +363,7 @@ void sweep_lanes(const struct sweep *sweep)
     struct builder *b = sweep->lowering->b;
     struct frame rows = row_frame(sweep, sweep->tile->rows);
     struct position at = {&rows, sweep->first_lane, NULL, copy_of(b, integer(b, 0)), NULL};
-    if (!is_streaming(sweep->tile) || frame_outline(&rows).count) {
+    if (!is_streaming(sweep->tile) || sweep->tile->is_cold || frame_outline(&rows).count) {
         sweep_frames(sweep, at, sweep->end_lane,
                      is_streaming(sweep->tile) ? 2 : sweep->tile->vectors);
         return;

@@ -49,8 +49,9 @@ struct tile {
     struct axes outer, shared;
     struct axis row, lane;
     int rows, vectors, lanes;
-    int lane_bytes;           /* of the widest type in lanes: 4 or 8 */
-    bool is_source;           /* it is no tile, but the nests as written, to be priced as one */
+    int lane_bytes; /* of the widest type in lanes: 4 or 8 */
+    bool is_source; /* it is no tile, but the nests as written, to be priced as one */
+    bool is_cold; /* it has so small a share of the work that less code is worth more than speed */
     bool whole_rows;          /* loads are transposed across rows, so none may repeat another */
     struct tensors registers; /* each has one value for each point of the axes */
     struct accesses unstable; /* the reads and writes that other statements of the tile affect */

@@ -46,7 +46,7 @@ void narrow_locals(const struct fragment *fragment, struct round round, struct b
 }
 
 static struct bounds subscript_bounds(const struct fragment *fragment, const struct tensor *tensor,
-                                      int dimension)
+                                      int dimension, bool by_loops_alone)
 {
     struct bounds hull = {0};
     bool is_first = true;
@@ -54,7 +54,9 @@ static struct bounds subscript_bounds(const struct fragment *fragment, const str
         FOR_EACH (access, member->accesses) {
             if ((*access)->tensor != tensor)
                 continue;
-            struct bounds own = position_bounds(member->statement, (*access)->subscript[dimension]);
+            struct statement statement = *member->statement;
+            statement.conditions.count *= !by_loops_alone;
+            struct bounds own = position_bounds(&statement, (*access)->subscript[dimension]);
             hull = is_first ? own : bounds_union(fragment->planner->arena, hull, own);
             is_first = false;
         }
@@ -69,9 +71,12 @@ const struct buffer *complete_buffer(const struct fragment *fragment, const stru
     bool is_fixed = true;
     for (int d = 0; d < local->tensor->rank; d++) {
         if (!buffer->origin[d]) {
-            struct bounds bounds = subscript_bounds(fragment, local->tensor, d);
-            buffer->origin[d] = bounds_range(bounds).lower;
-            buffer->extent[d] = invariant_extent(bounds, fragment->context);
+            /* The conditions of many pieces can be too tangled to give a bound. */
+            for (int attempt = 0; attempt < 2 && !buffer->extent[d]; attempt++) {
+                struct bounds bounds = subscript_bounds(fragment, local->tensor, d, attempt);
+                buffer->origin[d] = bounds_range(bounds).lower;
+                buffer->extent[d] = invariant_extent(bounds, fragment->context);
+            }
             if (!buffer->extent[d])
                 return NULL;
             open_ended += !poly_is_constant(buffer->extent[d], NULL);

@@ -4,7 +4,7 @@
 #include "passes/plan/search.h"
 #include "passes/plan/tile.h"
 
-static const double HOT_SHARE = 0.2, LEAST_GAIN = 1.3;
+static const double HOT_SHARE = 0.2, COLD_SHARE = 0.04, LEAST_GAIN = 1.3;
 
 static int axis_index(const struct tile *gathered, const struct symbol *counter)
 {
@@ -105,16 +105,28 @@ static const struct node *tile_variants(struct arena *arena, const struct node *
     return if_short(general, if_short(general, node, tile->lane, 2), tile->row, 1);
 }
 
-const struct node *add_variants(struct arena *arena, const struct node *node)
+/* `share` is the node's part in the whole plan's time. */
+static const struct node *vary(struct arena *arena, const struct node *node, double share,
+                               bool in_loop)
 {
-    if (node->tile)
-        return tile_variants(arena, node);
     struct node *changed = CLONE(arena, struct node, node);
+    if (node->tile && share < COLD_SHARE) {
+        struct tile *cold = CLONE(arena, struct tile, node->tile);
+        cold->is_cold = true;
+        changed->tile = cold;
+    }
+    if (node->tile)
+        return share >= HOT_SHARE && !in_loop ? tile_variants(arena, node) : changed;
     changed->children = (struct nodes){0};
     FOR_EACH (child, node->children) {
-        bool is_hot = node->kind != NODE_SEQUENCE || (*child)->cycles >= HOT_SHARE * node->cycles;
+        double part = node->kind == NODE_SEQUENCE ? (*child)->cycles / node->cycles : 1;
         PUSH(arena, changed->children,
-             is_hot && node->kind != NODE_LOOP ? add_variants(arena, *child) : *child);
+             vary(arena, *child, share * part, in_loop || node->kind == NODE_LOOP));
     }
     return changed;
+}
+
+const struct node *add_variants(struct arena *arena, const struct node *node)
+{
+    return vary(arena, node, 1, false);
 }
