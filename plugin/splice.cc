@@ -65,7 +65,8 @@ static tree call_type(tree function, const struct site *site)
 struct insertion {
     const struct rewrite *rewrite;
     tree functions[MAX_TARGETS], stop;
-    basic_block entry, exit; /* on those edges */
+    basic_block entry, exit;       /* on those edges */
+    basic_block fallback, success; /* where the two ways part */
     tree stopwatch;
 };
 
@@ -86,6 +87,17 @@ static tree new_words(int count)
     return create_tmp_var(build_array_type_nelts(type_for(SCALAR_I64, 1), count));
 }
 
+/* Where this way and that of the name's own definition meet, GCC will put a PHI. */
+static void redefine(emitter *e, tree name, tree value)
+{
+    gassign *definition = gimple_build_assign(make_ssa_name(TREE_TYPE(name)), value);
+    tree placeholder = gimple_assign_lhs(definition);
+    emit_statement(e, definition);
+    create_new_def_for(name, definition, gimple_assign_lhs_ptr(definition));
+    SSA_NAME_DEF_STMT(placeholder) = NULL;
+    release_ssa_name(placeholder);
+}
+
 static void write_results(emitter *e, const struct reading *reading, const struct site *site,
                           tree cells)
 {
@@ -97,12 +109,7 @@ static void write_results(emitter *e, const struct reading *reading, const struc
             build2(MEM_REF, type_for(type == SCALAR_BOOL ? SCALAR_U8 : type, 1),
                    build_fold_addr_expr(cells), build_int_cst(anything, r * RESULT_CELL_BYTES));
         tree value = write_conversion(e, TREE_TYPE(old_name), emit_value(e, cell));
-        gassign *definition = gimple_build_assign(make_ssa_name(TREE_TYPE(old_name)), value);
-        tree unused = gimple_assign_lhs(definition);
-        emit_statement(e, definition);
-        create_new_def_for(old_name, definition, gimple_assign_lhs_ptr(definition));
-        SSA_NAME_DEF_STMT(unused) = NULL;
-        release_ssa_name(unused);
+        redefine(e, old_name, value);
     }
 }
 
@@ -129,6 +136,11 @@ static location_t location_of(const struct rewrite *rewrite)
     return (location_t)rewrite->place.handle;
 }
 
+static bool is_unused(const struct rewrite *rewrite, int argument)
+{
+    return rewrite->is_unused && rewrite->is_unused[argument];
+}
+
 /* Returns whether the kernel ran. */
 static tree write_kernel_call(emitter *e, const insertion *at, vec<tree> *arguments, tree cells)
 {
@@ -144,11 +156,11 @@ static tree write_kernel_call(emitter *e, const insertion *at, vec<tree> *argume
 
 /* The fallback keeps its counts, so GCC compiles it as it would have, and puts the cost of the
    call on the kernel's side. */
-static void splice(const struct reading *reading, const insertion *at)
+static void splice(const struct reading *reading, insertion *at)
 {
     const struct rewrite *rewrite = at->rewrite;
     const struct site *site = rewrite->site;
-    basic_block fallback = split_edge(single_succ_edge(at->entry));
+    basic_block fallback = at->fallback = split_edge(single_succ_edge(at->entry));
     profile_count entered = at->entry->count, left = at->exit->count;
     remove_edge(single_succ_edge(at->entry));
     emitter e = {at->entry, location_of(rewrite)};
@@ -158,19 +170,67 @@ static void splice(const struct reading *reading, const insertion *at)
                                                build_constructor(TREE_TYPE(at->stopwatch), NULL)));
 
     auto_vec<tree> arguments;
-    FOR_EACH (argument, site->arguments)
+    for (int a = 0; a < site->arguments.count; a++) {
+        struct site_value argument = site->arguments.at[a];
         arguments.safe_push(
-            write_argument(&e, reading->values.at[argument->value], argument->type));
+            is_unused(rewrite, a)
+                ? build_zero_cst(type_for(argument.type, 1))
+                : write_argument(&e, reading->values.at[argument.value], argument.type));
+    }
     if (rewrite->gate)
         emit_branch(&e, write_gate(&e, rewrite->gate, arguments), false, fallback, usually);
     if (const char *least = rewrite->kernel[rewrite->kernel_count - 1]->target->attribute)
         emit_branch(&e, write_supports(&e, least), false, fallback, usually.invert());
     tree cells = site->results.count ? new_words(site->results.count) : NULL_TREE;
     emit_branch(&e, write_kernel_call(&e, at, &arguments, cells), false, fallback, usually);
+    at->success = e.block;
     write_results(&e, reading, site, cells);
     emit_jump(&e, at->exit);
     fallback->count = entered;
     at->exit->count = left;
+}
+
+/* These two are the calls that the languages let a compiler leave out. */
+static bool is_allocation(gimple *statement)
+{
+    if (gimple_call_builtin_p(statement, BUILT_IN_MALLOC) ||
+        gimple_call_builtin_p(statement, BUILT_IN_CALLOC) ||
+        gimple_call_builtin_p(statement, BUILT_IN_ALIGNED_ALLOC))
+        return true;
+    gcall *call = dyn_cast<gcall *>(statement);
+    return call && gimple_call_from_new_or_delete(call) && gimple_call_fndecl(call) &&
+           DECL_IS_REPLACEABLE_OPERATOR_NEW_P(gimple_call_fndecl(call)) && !stmt_ends_bb_p(call);
+}
+
+static bool is_release(gimple *statement)
+{
+    gcall *call = dyn_cast<gcall *>(statement);
+    return call && (gimple_call_builtin_p(call, BUILT_IN_FREE) ||
+                    (gimple_call_from_new_or_delete(call) && gimple_call_operator_delete_p(call)));
+}
+
+/* Memory that only the fallback touches is allocated there; after the kernel, null is freed. */
+static void leave_to_fallback(tree pointer, const insertion *at)
+{
+    if (TREE_CODE(pointer) != SSA_NAME || name_registered_for_update_p(pointer))
+        return;
+    gimple *allocation = SSA_NAME_DEF_STMT(pointer);
+    if (!is_allocation(allocation) || gimple_bb(allocation)->loop_father != at->entry->loop_father)
+        return;
+    use_operand_p use;
+    imm_use_iterator uses;
+    FOR_EACH_IMM_USE_FAST (use, uses, pointer) {
+        gimple *user = USE_STMT(use);
+        basic_block way = is_release(user) ? at->exit : at->fallback;
+        if (!is_gimple_debug(user) && !dominated_by_p(CDI_DOMINATORS, gimple_bb(user), way))
+            return;
+    }
+    gimple_stmt_iterator from = gsi_for_stmt(allocation), to = gsi_after_labels(at->fallback);
+    gsi_remove(&from, false);
+    gsi_insert_before(&to, allocation, GSI_SAME_STMT);
+    reset_flow_sensitive_info(pointer); /* it may say that it is never null */
+    emitter e = {at->success, location_of(at->rewrite)};
+    redefine(&e, pointer, build_zero_cst(TREE_TYPE(pointer)));
 }
 
 static void stop_stopwatch(insertion *at)
@@ -232,11 +292,15 @@ void splice_rewrites(struct arena *arena, const struct reading *reading, struct 
         if (at.stop)
             stop_stopwatch(&at);
     }
-    for (const insertion &at : insertions)
+    for (insertion &at : insertions)
         splice(reading, &at);
+    calculate_dominance_info(CDI_DOMINATORS);
+    for (const insertion &at : insertions)
+        for (int a = at.rewrite->site->arguments.count - 1; a >= 0; a--)
+            if (is_unused(at.rewrite, a))
+                leave_to_fallback(reading->values.at[at.rewrite->site->arguments.at[a].value], &at);
     loops_state_set(LOOPS_NEED_FIXUP);
     mark_virtual_operands_for_renaming(cfun);
     update_ssa(TODO_update_ssa);
-    calculate_dominance_info(CDI_DOMINATORS);
     reset_lost_debug_values();
 }

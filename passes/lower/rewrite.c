@@ -78,6 +78,31 @@ static const struct kernel *lower_gate(struct arena *arena, const struct plan *p
     return b->kernel;
 }
 
+/* Arguments are a kernel's first values. */
+static void note_uses(struct kernel_block block, int arguments, bool *is_unused)
+{
+    FOR_EACH (step, block) {
+        FOR_EACH (operand, (*step)->operands)
+            if ((*operand)->id < arguments)
+                is_unused[(*operand)->id] = false;
+        note_uses((*step)->body, arguments, is_unused);
+        note_uses((*step)->otherwise, arguments, is_unused);
+    }
+}
+
+static const bool *find_unused(struct arena *arena, const struct rewrite *rewrite)
+{
+    int arguments = rewrite->site->arguments.count;
+    bool *is_unused = NEW_ARRAY(arena, bool, arguments);
+    for (int a = 0; a < arguments; a++)
+        is_unused[a] = true;
+    for (int k = 0; k < rewrite->kernel_count; k++)
+        note_uses(rewrite->kernel[k]->body, arguments, is_unused);
+    if (rewrite->gate)
+        note_uses(rewrite->gate->body, arguments, is_unused);
+    return is_unused;
+}
+
 struct rewrite lower_rewrite(struct arena *arena, const struct rewrite_request *request)
 {
     const struct plan *narrowest = request->plans.at[request->plans.count - 1];
@@ -86,6 +111,7 @@ struct rewrite lower_rewrite(struct arena *arena, const struct rewrite_request *
         rewrite.kernel[rewrite.kernel_count++] = lower_kernel(arena, *plan, request);
     if (!request->profile) {
         rewrite.gate = lower_gate(arena, narrowest);
+        rewrite.is_unused = find_unused(arena, &rewrite);
         return rewrite;
     }
     struct kernel_target *callers = CLONE(arena, struct kernel_target, narrowest->target);
