@@ -224,6 +224,8 @@ static void lower_straddling(const struct sweep *sweep, struct position at, stru
     const struct tile *tile = sweep->tile;
     struct frame frame = within_frame(at);
     frame.is_ragged = frame.masks_spare = true;
+    if (tile->whole_rows)
+        frame_set_rows(&frame, sweep->first_row, tile->rows, sweep->live_rows);
     value lanes = integer(b, tile->lanes), done = begin_for(b, integer(b, 0), at.length, lanes);
     frame_set_lanes(&frame, tile->lane.counter, tile->lanes,
                     poly_add(at.start, poly_of(b, done, "done")),

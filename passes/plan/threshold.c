@@ -45,6 +45,31 @@ static const struct poly *count_points(const struct fragment *whole,
     return points;
 }
 
+/* Which statement is heaviest depends on sizes that are not known yet, so the deepest of each nest
+   counts, up to a few. */
+static const struct poly *count_work(const struct fragment *whole, struct symbols but)
+{
+    enum { MOST_COUNTED = 6 };
+    struct arena *arena = whole->planner->arena;
+    struct statements all = fragment_statements(whole);
+    struct polys counts = {0};
+    for (int depth = MAX_DEPTH; depth > 0; depth--)
+        for (int first = 0, end; first < all.count && counts.count < MOST_COUNTED; first = end) {
+            end = loop_end(all, first, 0);
+            const struct statement *deepest = all.at[first];
+            for (int s = first; s < end; s++)
+                deepest = all.at[s]->depth > deepest->depth ? all.at[s] : deepest;
+            const struct poly *points =
+                deepest->depth == depth ? count_points(whole, deepest, but) : NULL;
+            if (points && !polys_hold(counts, points))
+                PUSH(arena, counts, points);
+        }
+    const struct poly *work = poly_constant(arena, 0);
+    FOR_EACH (count, counts)
+        work = poly_add(work, *count);
+    return work;
+}
+
 /* Enough work to repay the set-up or, where the plan only saves traffic, more data than the second
    cache holds. */
 static const struct poly *enough_work(const struct fragment *whole, const struct node *source,
@@ -52,23 +77,23 @@ static const struct poly *enough_work(const struct fragment *whole, const struct
 {
     struct arena *arena = whole->planner->arena;
     struct statements statements = fragment_statements(whole);
-    const struct statement *heaviest = heaviest_statement(arena, statements);
     struct symbols repeats = {0};
-    double saved = compute_cycles(source) - compute_cycles(root), share;
+    double saved = compute_cycles(source) - compute_cycles(root), least;
     if (root->l1_bytes < 0.8 * source->l1_bytes)
         saved = fmax(saved, compute_cycles(source) / 6);
     if (saved > compute_cycles(source) / 8) {
-        share = (CALL_CYCLES + setup_cycles(arena, root, &repeats)) / saved;
-        share *= poly_estimate(count_points(whole, heaviest, (struct symbols){0}));
+        least = (CALL_CYCLES + setup_cycles(arena, root, &repeats)) / saved;
+        least *= poly_estimate(count_work(whole, (struct symbols){0}));
     } else {
+        const struct statement *heaviest = heaviest_statement(arena, statements);
         for (int d = 0; d < heaviest->depth; d++)
             if (!moves_through_memory(arena, heaviest, heaviest->loop[d]->counter))
                 PUSH(arena, repeats, heaviest->loop[d]->counter);
-        share = cache_bytes(whole->planner->target->cpu, 1) /
+        least = cache_bytes(whole->planner->target->cpu, 1) /
                 footprint(arena, statements, (struct tensors){0});
-        share *= poly_estimate(count_points(whole, heaviest, repeats));
+        least *= poly_estimate(count_work(whole, repeats));
     }
-    return poly_offset(count_points(whole, heaviest, repeats), -(int64_t)fmin(fmax(share, 1), 1e6));
+    return poly_offset(count_work(whole, repeats), -(int64_t)fmin(fmax(least, 1), 1e6));
 }
 
 struct polys worthwhile_sizes(const struct fragment *whole, const struct node *source,
@@ -81,7 +106,8 @@ struct polys worthwhile_sizes(const struct fragment *whole, const struct node *s
     const struct tile *tile = heaviest_tile(root)->tile;
     const struct poly *length =
         tile->lane.counter ? poly_sub(tile->lane.range.upper, tile->lane.range.lower) : NULL;
-    if (length && !tile->row.counter && !poly_varies(length))
+    if (length && !tile->row.counter && !poly_varies(length) &&
+        whole->planner->region->nest_count <= 2)
         PUSH(arena, sizes, poly_offset(length, tile->lanes > 4 ? -5 : -3));
     return sizes;
 }
