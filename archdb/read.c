@@ -24,7 +24,7 @@ enum { ARCHDB_FORMAT = 1 };
 enum field_type { FIELD_TEXT, FIELD_FLAG, FIELD_COUNT, FIELD_FIGURE, FIELD_AGPRS, FIELD_WEIGHTS };
 enum { CPU = 1, GPU = 2, BOTH = CPU | GPU };
 
-struct field {
+struct field { /* NOLINT(clang-analyzer-optin.performance.Padding): in the order of the table */
     const char *name;
     size_t offset, bytes;
     enum field_type type;
@@ -215,8 +215,8 @@ static const char *read_member(struct arena *arena, const char *key, const json_
                 json_is_null(value) ? NULL : read_field(arena, field, value, entry);
             return expected ? arena_format(arena, "field '%s' must be %s", key, expected) : NULL;
         }
-    return strcmp(key, "kind") && strcmp(key, "like") ? unknown_field(arena, key, entry->kind)
-                                                      : NULL;
+    return !strcmp(key, "kind") || !strcmp(key, "like") ? NULL
+                                                        : unknown_field(arena, key, entry->kind);
 }
 
 static bool is_set(const struct entry *entry, const struct field *field)

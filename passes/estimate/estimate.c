@@ -146,8 +146,8 @@ static struct device_estimate estimate_gpu(struct arena *arena, const struct dev
     if (!gpu->no_plan)
         estimate.as_planned = gpu_predict(arena, plan, &estimate.roofline, race.counts, gpu);
     double launches = gpu->launches.count ? 0 : 1;
-    FOR_EACH (launch, gpu->launches)
-        launches += launch->launches;
+    for (int l = 0; l < gpu->launches.count; l++)
+        launches += gpu->launches.at[l].launches;
     race.gpu = &estimate;
     race.launch_seconds = launches * device->gpu->launch_us.value * 1e-6;
     gpu->transfer_bytes =

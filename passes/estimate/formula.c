@@ -56,7 +56,7 @@ const struct formula *formula_new(struct arena *arena, enum formula_kind kind,
 {
     struct formula *formula = NEW(arena, struct formula);
     *formula = (struct formula){.kind = kind, .operand = {a, b, c}, .size = 1};
-    for (int i = 0; i < formula_syntax(kind)->arity; i++)
+    for (int i = 0; i < COUNT_OF(formula->operand) && formula->operand[i]; i++)
         formula->size += formula->operand[i]->size;
     return formula;
 }

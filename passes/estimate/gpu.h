@@ -1,6 +1,6 @@
 /* The plan for a region on a GPU.  The planner's own analysis groups the statements and finds their
    parallel axes; here the axes are spread over threads in place of vector lanes.  One thread
-   computes each output, so sums keep their order. */
+   computes each output, so sums keep their order, but for a lone one that may be reordered. */
 #ifndef TENSOROPT_ESTIMATE_GPU_H
 #define TENSOROPT_ESTIMATE_GPU_H
 
@@ -53,6 +53,11 @@ struct gpu_plan {
 
 const struct gpu_plan *plan_for_gpu(struct arena *arena, const struct region *region,
                                     const struct offload *offload);
+
+/* The statements that add it up in parts, the first of which clears them; none if it is no sum over
+   all its loops, must keep its order, or is short. */
+struct statements split_sum(struct arena *arena, const struct statement *statement,
+                            bool may_reorder);
 
 /* One point for each thread, and no barriers: threads past the edge just leave. */
 bool is_untiled(const struct gpu_kernel *kernel);

@@ -348,6 +348,22 @@ static void choose_stagings(const struct fragment *fragment, struct gpu_kernel *
         kernel->threads[ALONG_X] = WAVE_WIDTH;
 }
 
+/* One launch serves for neighbouring work that has a single thread. */
+static bool join_last_kernel(struct gpu_planner *planner, const struct gpu_kernel *kernel)
+{
+    struct gpu_kernels kernels = planner->plan->kernels;
+    if (!kernels.count || kernel->host_loops.count)
+        return false;
+    struct gpu_kernel *last = &kernels.at[kernels.count - 1];
+    if (last->axis[ALONG_X].counter || last->host_loops.count)
+        return false;
+    FOR_EACH (statement, kernel->statements)
+        PUSH(planner->arena, last->statements, *statement);
+    FOR_EACH (tensor, kernel->registers)
+        PUSH(planner->arena, last->registers, *tensor);
+    return true;
+}
+
 static void add_kernel(struct gpu_planner *planner, const struct fragment *fragment,
                        struct host_loops host_loops)
 {
@@ -367,7 +383,9 @@ static void add_kernel(struct gpu_planner *planner, const struct fragment *fragm
     planner->plan->required = polys_join(planner->arena, planner->plan->required, tile.required);
     if (planner->plan->refusal)
         return;
-    if (planner->offload) {
+    if (!kernel.outer.count && join_last_kernel(planner, &kernel))
+        return;
+    if (planner->offload && kernel.outer.count) {
         /* As the clauses have it: one point for each thread, and no LDS. */
         choose_axis(planner->arena, &kernel, ALONG_X);
         int limit = planner->offload->thread_limit;
@@ -446,6 +464,25 @@ static bool add_host_loop(struct gpu_planner *planner, const struct fragment *fr
     return false;
 }
 
+static bool add_partial_sums(struct gpu_planner *planner, const struct fragment *fragment,
+                             struct host_loops host_loops)
+{
+    struct statements split = {0};
+    /* Threads that share a loop already add in any order. */
+    bool may_reorder = planner->offload || planner->plan->region->permissions.reassociate;
+    if (fragment->members.count == 1)
+        split = split_sum(planner->arena, fragment->members.at->statement, may_reorder);
+    if (!split.count)
+        return false;
+    PUSH(planner->arena, planner->source.statements, split.at[0]);
+    PUSH(planner->arena, planner->source.contained, split.at[0]->write->tensor);
+    struct fragment outer = *fragment;
+    outer.locals = (struct buffers){0};
+    struct fragment parts = fragment_of(&outer, split);
+    add_kernels(planner, &parts, host_loops);
+    return true;
+}
+
 /* Neighbouring groups share a kernel as long as that costs none of them an axis.  Returns whether
    any has one. */
 static bool add_kernels(struct gpu_planner *planner, const struct fragment *fragment,
@@ -460,10 +497,11 @@ static bool add_kernels(struct gpu_planner *planner, const struct fragment *frag
             end++;
         struct fragment part =
             fragment_part(fragment, groups_join(planner->arena, groups, first, end));
-        bool is_on_host = !axes && add_host_loop(planner, &part, host_loops);
-        if (!is_on_host)
+        bool is_divided = !axes && (add_partial_sums(planner, &part, host_loops) ||
+                                    add_host_loop(planner, &part, host_loops));
+        if (!is_divided)
             add_kernel(planner, &part, host_loops);
-        is_parallel |= axes || is_on_host;
+        is_parallel |= axes || is_divided;
     }
     return is_parallel;
 }

@@ -208,6 +208,14 @@ static void write_block(struct writer *w, struct statements statements, int dept
     }
 }
 
+static const char *at_least(struct writer *w, const struct poly *poly, int least)
+{
+    int64_t value;
+    return poly_is_constant(poly, &value) && value >= least
+               ? text_of(w, poly)
+               : arena_format(w->arena, "MAX(%s, %d)", text_of(w, poly), least);
+}
+
 /* The workgroups along an axis, each `width` positions wide. */
 static const struct poly *groups_along(struct axis axis, int width)
 {
@@ -229,9 +237,7 @@ static const char *group_count(struct writer *w, const struct gpu_kernel *kernel
     struct axes axes = kernel_axes(w->arena, kernel);
     struct strings factors = {0};
     FOR_EACH (axis, axes)
-        PUSH(w->arena, factors,
-             arena_format(w->arena, "MAX(%s, 0)",
-                          text_of(w, groups_along(*axis, width_of(kernel, *axis)))));
+        PUSH(w->arena, factors, at_least(w, groups_along(*axis, width_of(kernel, *axis)), 0));
     return factors.count ? strings_join(w->arena, factors, " * ") : "1";
 }
 
@@ -339,7 +345,8 @@ static const char *write_kernel(struct writer *w, const struct gpu_kernel *kerne
     return strings_join(w->arena, arguments, ", ");
 }
 
-static void write_launches(struct writer *w, const struct gpu_plan *plan, struct strings arguments)
+static void write_launches(struct writer *w, const struct gpu_plan *plan,
+                           const char *const *arguments)
 {
     struct host_loops open = {0};
     for (int k = 0; k <= plan->kernels.count; k++) {
@@ -356,11 +363,12 @@ static void write_launches(struct writer *w, const struct gpu_plan *plan, struct
             open_loop(w, *open.at[shared]);
         line(w, "LAUNCH(%s, %s, %d, %s);", kernel->name,
              plan->teams ? arena_format(w->arena, "%d", plan->teams) : group_count(w, kernel),
-             kernel->threads[ALONG_X] * kernel->threads[ALONG_Y], arguments.at[k]);
+             kernel->threads[ALONG_X] * kernel->threads[ALONG_Y], arguments[k]);
     }
 }
 
-static void write_launcher(struct writer *w, const struct gpu_plan *plan, struct strings arguments)
+static void write_launcher(struct writer *w, const struct gpu_plan *plan,
+                           const char *const *arguments)
 {
     line(w, "%s", "");
     int heading = w->lines.count - 1;
@@ -368,8 +376,8 @@ static void write_launcher(struct writer *w, const struct gpu_plan *plan, struct
     FOR_EACH (required, plan->required)
         line(w, "/* It needs %s >= 0. */", text_of(w, *required));
     FOR_EACH (buffer, plan->buffers)
-        line(w, "ALLOCATE(%s, %s, MAX(%s, 1));", gpu_type_name(buffer->tensor->type),
-             name_of(w, buffer->base), text_of(w, buffer->elements));
+        line(w, "ALLOCATE(%s, %s, %s);", gpu_type_name(buffer->tensor->type),
+             name_of(w, buffer->base), at_least(w, buffer->elements, 1));
     write_launches(w, plan, arguments);
     FOR_EACH (buffer, plan->buffers)
         line(w, "RELEASE(%s);", name_of(w, buffer->base));
@@ -423,9 +431,9 @@ static void write_plan(struct writer *w, const struct gpu_plan *plan)
     FOR_EACH (buffer, plan->buffers)
         gpu_variable(&w->printer, buffer->base, buffer->base->name, ROLE_TEMPORARY,
                      buffer->tensor->type);
-    struct strings arguments = {0};
-    FOR_EACH (kernel, plan->kernels)
-        PUSH(w->arena, arguments, write_kernel(w, kernel));
+    const char **arguments = NEW_ARRAY(w->arena, const char *, plan->kernels.count);
+    for (int k = 0; k < plan->kernels.count; k++)
+        arguments[k] = write_kernel(w, &plan->kernels.at[k]);
     line(w, "\n#endif\n\n#ifdef LAUNCH\n");
     write_launcher(w, plan, arguments);
     line(w, "\n#endif");
@@ -443,8 +451,8 @@ const char *gpu_write_kernels(struct arena *arena, const struct region *region,
     const char *heading = arena_format(
         arena,
         "/* Written by tensoropt for the loops at line %d, with the LDS padded for %d banks.\n"
-        "   It has not been run on an AMD GPU.  Arrays that are written must not overlap others.\n"
-        "   Any number of workgroups gives the same result. */\n",
+        "   It has not been run on an AMD GPU.  It assumes that every loop runs, and that what it\n"
+        "   writes overlaps nothing else.  Any number of workgroups gives the same result. */\n",
         plan->region->place.line, device->gpu->lds_banks);
     const char *body = strings_join(arena, w.lines, "");
     mkdir(dirname(arena_format(arena, "%s", stem)), 0777); /* if it fails, so will the write */

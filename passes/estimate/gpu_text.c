@@ -228,8 +228,7 @@ static const char *operation_text(struct gpu_printer *printer, const struct expr
     if (op == OP_NOT && expr->type == SCALAR_BOOL)
         return arena_format(arena, "!%s", at[0]);
     const char *text = (int)op < COUNT_OF(patterns) && patterns[op]
-                           ? arena_format(arena, patterns[op], at[0], at[operands.count > 1],
-                                          at[operands.count - 1])
+                           ? arena_format(arena, patterns[op], at[0], at[1], at[2])
                            : arena_format(arena, "(%s %s %s)", at[0], op_name(op), at[1]);
     bool is_promoted = expr->type != SCALAR_BOOL && scalar_bytes(expr->type) < 4;
     return op == OP_CONVERT || is_promoted ? arena_format(arena, "(%s)%s", type, text) : text;
@@ -237,9 +236,10 @@ static const char *operation_text(struct gpu_printer *printer, const struct expr
 
 const char *gpu_expr_text(struct gpu_printer *printer, const struct expr *expr)
 {
-    struct strings operands = {0};
+    const char *texts[MAX_OPERANDS] = {"", "", "", ""};
+    struct strings operands = {texts, expr->arity, MAX_OPERANDS};
     for (int i = 0; i < expr->arity; i++)
-        PUSH(printer->arena, operands, gpu_expr_text(printer, expr->operand[i]));
+        texts[i] = gpu_expr_text(printer, expr->operand[i]);
     switch (expr->kind) {
     case EXPR_CONSTANT: return constant_text(printer->arena, expr);
     case EXPR_ARGUMENT:

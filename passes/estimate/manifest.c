@@ -29,6 +29,8 @@ struct reader {
 
 static void blank_comments(char *text)
 {
+    for (char *end = strchr(text, '\r'); end; end = strchr(end, '\r'))
+        *end = end[1] == '\n' ? ' ' : '\n';
     for (char *hash = strchr(text, '#'); hash; hash = strchr(hash, '#'))
         memset(hash, ' ', strcspn(hash, "\n"));
 }

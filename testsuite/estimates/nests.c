@@ -95,3 +95,9 @@ void transpose(int m, int n, const float *x, float *y)
         for (int j = 0; j < n; j++)
             y[j * m + i] = 2 * x[i * n + j];
 }
+
+__attribute__((optimize("fast-math"))) void inner(int n, const float *x, const float *y, float *sum)
+{
+    for (int i = 1; i < n; i++)
+        *sum += x[i] * y[i];
+}

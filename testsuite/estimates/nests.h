@@ -6,3 +6,4 @@ void chain(int n, float half, const float *a, const float *b, float *y);
 void softmax(int m, int n, const float *x, float *y);
 void diffuse(int steps, int n, float *u, float *next);
 void transpose(int m, int n, const float *x, float *y);
+void inner(int n, const float *x, const float *y, float *sum);

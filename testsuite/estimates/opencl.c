@@ -8,7 +8,7 @@
 #include "testsuite/estimates/nests.h"
 #include "testsuite/unit/support/check.h"
 
-enum { CELLS = 1 << 16, ARRAYS = 4, MOST_GROUPS = 3 };
+enum { CELLS = 1 << 17, ARRAYS = 4, MOST_GROUPS = 3 };
 
 static cl_context context;
 static cl_command_queue queue;
@@ -125,6 +125,9 @@ static void run_nests(int m, int n, int k)
     transpose(m, n, h[0], h[1]);
     transpose_gpu(m, n, d[0], d[1]);
     compare("transpose", 0);
+    inner(4 * m * n, h[0], h[1], h[2]);
+    inner_gpu(4L * m * n, d[2], d[0], d[1]);
+    compare("inner", 0);
 }
 #endif
 

@@ -77,6 +77,7 @@ static void check_manifest_errors(void)
     CHECK(!manifest_error(
         "# costs\r\nFormat = 1\r\n\r\n[Function f]\r\noff\r\n[function g(n)] flops = n"));
     CHECK_SAYS(manifest_error("[function f]\noff"), "m:1:1: not a manifest");
+    CHECK_SAYS(manifest_error("format = 1 # old\r[function f]\rof"), "m:3:1: unknown setting");
     CHECK_SAYS(manifest_error("format = 2"), "m:1:10: this version reads only format 1");
     CHECK_SAYS(manifest_error("format = 1\n[function f]\n  of"), "m:3:3: unknown setting 'of'");
     CHECK_SAYS(manifest_error("format = 1\n[function f(n)]\nuse = g"), "m:3:7: no [formula g]");
