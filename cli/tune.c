@@ -298,6 +298,7 @@ static int run_tune(struct arena *arena, int argc, char **argv)
     struct collection collection = gather(arena, argv + optind, argc - optind);
     json_auto_t *document = job.document = open_tuning(arena, job.path);
     job.tuner.samples = json_at(document, "samples");
+    save(&job); /* so that an unwritable path costs no measuring */
     signal(SIGINT, interrupt);
     signal(SIGTERM, interrupt);
     workshop->folder = make_folder();
