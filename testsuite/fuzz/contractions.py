@@ -2,7 +2,7 @@
 
 from contextlib import ExitStack
 
-from kernel import group
+from kernel import group, plus
 from values import Reduction, assign, maybe_unary, mix, product
 
 
@@ -39,14 +39,17 @@ class Einsum:
     def open(self, axes):
         """Enters a loop for each axis; some are triangular."""
         k, stack = self.k, ExitStack()
-        for axis in axes:
-            low, high = "0", self.extent[axis]
+        extents = [self.extent[axis] for axis in axes]
+        is_box = len(set(extents)) == len(extents) and set(axes) <= set(self.free)
+        for axis, high, tile in zip(axes, extents, k.tiles(extents, stack)):
+            low = "0"
             twins = [i for i, _, bound in k.loops if bound == high]
-            if twins:
+            if twins and not tile:
                 low, high = k.choose.rarely("triangle", 60, (low, high), (low, twins[0]),
                                             (twins[0], high), (low, f"{twins[0]} + 1"),
                                             (f"{twins[0]} + 1", high))
-            self.counter[axis] = stack.enter_context(k.loop(high, low, axis in self.free))
+            independent = len(axes) if is_box else axis in self.free
+            self.counter[axis] = stack.enter_context(k.loop(high, low, independent, tile))
         return stack
 
     def finish(self, value):
@@ -99,6 +102,25 @@ def into_memory(k):
     for _ in c.some("sweep", c.between("sweeps", 0, 2)):
         with e.open(e.free):
             assign(k, e.store(result), e.finish(e.read(result)))
+
+
+def bumped_pointers(k):
+    """A product whose operands and result are walked, not indexed."""
+    c, fold = k.choose, Reduction(k)
+    rows, cols, depth = k.size(), k.size(), k.size()
+    has_bias = c.chance("bias in the row", 40)
+    x, w, y = (k.array(shape, plain=True) for shape in (
+        [rows, depth], [cols, plus(depth, int(has_bias))], [rows, cols]))
+    y.is_written = True
+    k.line(f"const {k.real} *in = {x.name}; {k.real} *out = {y.name};")
+    with k.loop(rows):
+        k.line(f"const {k.real} *weight = {w.name};")
+        with k.loop(cols):
+            total = k.scalar(fold.type, "*weight++" if has_bias else fold.start)
+            with k.loop(depth) as p:
+                fold.add(total, product(k, [f"in[{p}]", k.scalar(k.real, "*weight++")]))
+            k.line(f"*out++ = {maybe_unary(k, total)};")
+        k.line(f"in += {depth};")
 
 
 def integers(k):

@@ -35,8 +35,8 @@ def behaviour(gcc, source, flags, folder):
                             cwd=folder, capture_output=True)
     if linked.returncode:
         return None
-    done = subprocess.run(["timeout", "60", "prlimit", "--cpu=2:3", "./test"], cwd=folder, capture_output=True,
-                          stdin=subprocess.DEVNULL)
+    done = subprocess.run(["timeout", "60", "prlimit", "--cpu=2:3", "./test"], cwd=folder,
+                          capture_output=True, stdin=subprocess.DEVNULL)
     is_endless = done.returncode in (124, -signal.SIGXCPU, 128 + signal.SIGXCPU)
     return None if is_endless else (done.returncode, done.stdout)
 

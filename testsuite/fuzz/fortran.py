@@ -54,7 +54,7 @@ class FortranKernel(Kernel):
                                       for extent, shift in zip(extents, shifts)) + ")"
 
     @contextmanager
-    def loop(self, high, low="0", independent=False):
+    def loop(self, high, low="0", independent=0, tile=None):
         i = self.fresh("i")
         self.declarations.append(f"integer :: {i}")
         self.loops.append((i, low, high))
@@ -64,6 +64,9 @@ class FortranKernel(Kernel):
         yield i
         self.line("end do")
         self.loops.pop()
+
+    def tiles(self, extents, stack):
+        return [None] * len(extents)
 
     def whole(self, text, name):
         """A statement over all of an array."""

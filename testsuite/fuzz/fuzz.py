@@ -30,7 +30,7 @@ FLAG_SETS = [f"-O2 {EXACT} {FORCE}", f"-O1 {EXACT} {FORCE} -g -fchecking=2", f"-
              f"-O2 {EXACT}", f"-O3 {EXACT} {FORCE}", f"-O2 -march=native {FORCE}",
              f"-O1 {EXACT} {FORCE} -fopenmp {OPTION}parallel", f"-O2 {EXACT} -fno-math-errno -fPIC",
              f"-O2 -march=native -ffast-math {FORCE}", f"-Os {EXACT} {FORCE} -fwrapv",
-             f"-O1 -mno-avx {FORCE}"]
+             f"-O1 -mno-avx {FORCE}", f"-O1 {EXACT} {FORCE} -fopenmp", f"-O1 {EXACT} {FORCE}"]
 ENVIRONMENT = {"OMP_NUM_THREADS": "3", "OMP_WAIT_POLICY": "passive", "MALLOC_PERTURB_": "165"}
 
 

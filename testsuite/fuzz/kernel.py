@@ -63,7 +63,7 @@ class Kernel:
         self.has_hazards = not self.has_threads and c.chance("hazards", 10)
         self.sizes, self.arrays, self.loops, self.nests = {}, [], [], []
         self.helpers, self.top, self.body, self.bottom, self.live = [], [], [], [], []
-        self.depth, self.name_count = 1, 0
+        self.depth, self.name_count, self.shared_depth = 1, 0, 0
 
     def fresh(self, prefix):
         self.name_count += 1
@@ -141,30 +141,55 @@ class Kernel:
                 "down inclusive": f"{start} = {high} - 1; {i} >= {low}; {i}--"}[style]
 
     @contextmanager
-    def loop(self, high, low="0", independent=False):
-        """Visits low <= i < high, in either direction."""
+    def loop(self, high, low="0", independent=0, tile=None):
+        """Visits low <= i < high, in either direction, or only the part in a tile.
+
+        `independent` counts the perfectly nested loops, from this one, that threads may share.
+        """
         i = self.fresh("i")
-        is_parallel = independent and self.has_threads and not self.loops
-        if is_parallel:
+        if not self.loops:
+            self.shared_depth = min(independent, 3) * (self.has_threads and not tile)
+        is_parallel = len(self.loops) < self.shared_depth
+        if is_parallel and not self.loops:
+            self.shared_depth = self.choose.between("collapsed", 1, self.shared_depth)
             clause = self.choose.rarely("schedule", 40, "", " schedule(dynamic, 5)",
                                         " schedule(static, 7)", " schedule(guided)")
-            self.line(f"#pragma omp parallel for{clause}")
+            self.line(f"#pragma omp parallel for collapse({self.shared_depth}){clause}")
         self.loops.append((i, low, high))
         self.nests.append(list(self.loops))
-        with self.block(f"for ({self._header(i, low, high, is_parallel)})"):
+        with self.block(f"for ({self._header(i, *tile or (low, high), is_parallel)})"):
             yield i
             if self.has_hazards and self.choose.chance("hazard", 20):
                 self._hazard(i)
         self.loops.pop()
+
+    def tiles(self, extents, stack):
+        """Perhaps enters loops over tiles, as blocking by hand does.  Returns their bounds."""
+        if self.has_threads or not self.choose.chance("blocked by hand", 8):
+            return [None] * len(extents)
+        bounds = []
+        for extent in extents:
+            first, side = self.fresh("b"), self.choose.pick("tile", [4, 16, 32, 7])
+            stack.enter_context(self.block(
+                f"for ({self.index_type} {first} = 0; {first} < {extent}; {first} += {side})"))
+            bounds.append((first, f"({first} + {side} < {extent} ? {first} + {side} : {extent})"))
+        return bounds
 
     @contextmanager
     def loops_over(self, shape, margin=0, order=None, independent=False):
         """Yields the counters in the order of `shape`, whatever the order of the loops."""
         counters = [None] * len(shape)
         with ExitStack() as stack:
+            if len(shape) == 2 and not margin and self.choose.chance("one counter", 6):
+                flat = stack.enter_context(self.loop(" * ".join(map(group, shape)), "0",
+                                                     independent))
+                yield [self.scalar(self.index_type, f"{flat} {op} {group(shape[1])}")
+                       for op in "/%"]
+                return
+            tiles = [None] * len(shape) if margin else self.tiles(shape, stack)
             for axis in order or range(len(shape)):
-                counters[axis] = stack.enter_context(
-                    self.loop(plus(shape[axis], -margin), str(margin), independent))
+                counters[axis] = stack.enter_context(self.loop(
+                    plus(shape[axis], -margin), str(margin), independent * len(shape), tiles[axis]))
             yield counters
 
     def _hazard(self, i):

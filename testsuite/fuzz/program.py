@@ -2,6 +2,7 @@
 
 import random
 from dataclasses import dataclass
+from functools import cache
 from math import prod
 
 import chains
@@ -12,7 +13,8 @@ from kernel import Kernel
 
 BATCH = 10  # programs in one file: starting the compiler costs more than a small nest
 FAMILIES = ([contractions.into_scalars] * 4 + [contractions.into_memory] * 3 +
-            [contractions.integers] * 2 + [contractions.complex_numbers] +
+            [contractions.integers] * 2 +
+            [contractions.complex_numbers, contractions.bumped_pointers] +
             [contractions.convolution] * 3 + [dependent.factorisation] * 2 +
             [dependent.tangle] * 3 + [chains.operator_chain] * 4 +
             [chains.attention, chains.pipeline] + [chains.time_steps] * 2)
@@ -34,8 +36,13 @@ class Program:
     trials: str  # in C
 
 
+@cache
+def compiled(text):
+    return compile(text.replace("/", "//"), "<size>", "eval")
+
+
 def evaluate(text, values):
-    return eval(str(text).replace("/", "//"), {}, values)
+    return eval(compiled(text), {}, values)
 
 
 def steps(k, sizes):
