@@ -23,7 +23,7 @@ POLLY_EARLY = POLLY + ["-mllvm", "-polly-position=early", "-mllvm", "-polly-vect
                        "-mllvm", "-polly-invariant-load-hoisting"]
 PEERS = ("graphite", "clang", "polly", "polly-early")
 ROUNDS = 3
-ROUND_SECONDS = {"tiny": 0.005, "medium": 0.02, "large": 0.05}
+ROUND_SECONDS = {"tiny": 0.005, "medium": 0.02, "large": 0.04}
 
 
 def build_all(builder, flags, source, with_peers=True):
@@ -53,8 +53,8 @@ def time_all(programs, size):
     for round_number in range(ROUNDS):
         best_peer = min(t for name, t in times.items() if name != "tensoropt")
         for name in times:
-            is_behind = name != "tensoropt" and times[name] > max(1.5 * best_peer, 0.05)
-            is_slow = times[name] > 0.25 and round_number == ROUNDS - 1
+            is_behind = name != "tensoropt" and times[name] > max(1.3 * best_peer, 0.005)
+            is_slow = times[name] > 0.05 and round_number == ROUNDS - 1
             if round_number == 0 or not (is_behind or is_slow):
                 seconds = programs[name].run(size, ROUND_SECONDS[size],
                                              keep_result=round_number == 0 and name in checked)

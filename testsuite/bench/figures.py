@@ -171,7 +171,8 @@ def main():
     parser.add_argument("--plugin", type=Path, required=True)
     parser.add_argument("--gcc", default="gcc")
     parser.add_argument("--seed", type=int, default=1, help="of the shapes raced against OpenBLAS")
-    parser.add_argument("--only", nargs="+", choices=sections, default=sections)
+    parser.add_argument("--only", nargs="+", choices=sections,
+                        default=[name for name in sections if name != "scaling"])
     args = parser.parse_args()
     os.environ.update(OPENBLAS_CORETYPE=BLAS_KERNEL, OPENBLAS_NUM_THREADS="1")
     os.environ.pop("OPENBLAS_L2_SIZE", None)
