@@ -158,6 +158,15 @@ static bool pays(const struct region *region, const struct plan *plan, const str
     return !is_trivial(region) && source->cycles >= gain * root->cycles;
 }
 
+/* A run of nests that is too long to search may still fuse by halves. */
+static const bool *tied_in_halves(struct arena *arena, const struct region *region)
+{
+    bool *tied = NEW_ARRAY(arena, bool, region->nest_count + 1);
+    for (int nest = 0; nest < region->nest_count; nest++)
+        tied[nest] = nest + 1 != region->nest_count / 2;
+    return tied;
+}
+
 const struct plan *plan_region(struct arena *arena, const struct region *region,
                                const struct plan_request *request)
 {
@@ -188,6 +197,8 @@ const struct plan *plan_region(struct arena *arena, const struct region *region,
         root = with_chains(&planner, privatised, root, &changes, CHAIN_LINKS);
         plan->tied = find_ties(arena, region, root);
     }
+    if (!root && is_over_budget(&planner))
+        plan->tied = tied_in_halves(arena, region);
     if (root && !request->force)
         plan->worthwhile = worthwhile_sizes(&whole, &source, root);
     if (arena->overflowed)
