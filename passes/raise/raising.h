@@ -355,7 +355,7 @@ bool are_different_objects(struct raising *r, const struct symbol *a, const stru
 /* touches.c */
 struct touch *touch_of(struct raising *r, const struct ssa_value *value);
 void find_indices(struct raising *r);
-void join_fills(struct raising *r);
+
 /* The one pointer that an address is an offset from, or null. */
 struct symbol *address_base(const struct poly *address);
 bool may_alias(const struct touch *cell, const struct touch *write);
@@ -404,6 +404,9 @@ bool split_loop(struct raising *r, struct context *context, struct symbol *count
 void remove_quotients(struct raising *r);
 void remove_single_rounds(struct raising *r);
 void name_lengths(struct raising *r);
+
+/* fills.c */
+void join_fills(struct raising *r);
 
 /* unblock.c */
 void unblock_loops(struct raising *r);

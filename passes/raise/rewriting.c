@@ -165,6 +165,19 @@ static struct divisions find_divisions(struct raising *r)
     return divisions;
 }
 
+/* Without that, as in keys[h / group], the quotient only repeats rows, and does no harm. */
+static bool is_remainder_used(struct raising *r, const struct symbol *quotient,
+                              const struct symbol *counter)
+{
+    FOR_EACH (touch, r->touches) {
+        const struct poly *rest, *address = (*touch)->address;
+        if (poly_uses(address, quotient) &&
+            (!poly_split(address, quotient, &rest) || (*touch)->writes || poly_uses(rest, counter)))
+            return true;
+    }
+    return false;
+}
+
 /* Splitting suits indices that are recovered from a flat one, by the widest divisor first.  It
    does not suit neighbours that wrap round, as (i + 1) % n does. */
 static bool split_for(struct raising *r, struct division division, struct divisions all)
@@ -188,6 +201,10 @@ static bool split_for(struct raising *r, struct division division, struct divisi
     const struct poly *shift = poly_fixed_part(quotient->left);
     if (poly_is_constant(poly_sub(scope->loops.at[place]->upper.at[0], quotient->right), NULL) &&
         shift->count)
+        return false;
+    bool is_whole =
+        poly_divide_exactly(poly_add(scope->loops.at[place]->upper.at[0], shift), quotient->right);
+    if (!is_whole && !is_remainder_used(r, quotient, counter))
         return false;
     return split_loop(r, division.context, counter, shift, quotient->right, false);
 }

@@ -385,6 +385,29 @@ static bool stays_in_row(struct raising *r, const struct group *group, int d,
     return is_nonnegative(r, poly_offset(poly_sub(extent, top), -1));
 }
 
+static int position_of(struct raising *r, const struct member *member)
+{
+    return note_of(r, member->touch->value)->position;
+}
+
+/* A loop that need not cover whole rows would get ragged ends, for the sake of another nest. */
+static void keep_nests_apart(struct raising *r, const struct group *group,
+                             const struct member *flat, int d)
+{
+    int nest = block_note_of(r, flat->touch->value->block)->nest;
+    const struct member *rival = NULL;
+    FOR_EACH (member, group->members) {
+        if (!poly_varies((*member)->subscripts.at[d + 1]))
+            continue;
+        if (block_note_of(r, (*member)->touch->value->block)->nest == nest)
+            return;
+        rival = !rival || position_of(r, *member) < position_of(r, rival) ? *member : rival;
+    }
+    if (rival)
+        refuse(r, (position_of(r, rival) > position_of(r, flat) ? rival : flat)->touch->value,
+               "'%s' has another shape in the nest before", NULL);
+}
+
 /* A loop over rows * cols elements, where others go by rows. */
 static bool split_flat_loop(struct raising *r, const struct group *group, struct polys basis,
                             const struct member *member, int d)
@@ -405,6 +428,8 @@ static bool split_flat_loop(struct raising *r, const struct group *group, struct
     bool is_a_size = count && (count->kind == SYMBOL_QUOTIENT ||
                                (count->expr && count->expr->kind == EXPR_INDEX) ||
                                polys_hold(basis, poly_mul(poly_offset(top, 1), basis.at[d])));
+    if (!covers_rows && !is_a_size)
+        keep_nests_apart(r, group, member, d);
     return split_loop(r, member->touch->context, counter, poly_fixed_part(subscript), extent,
                       is_a_size);
 }

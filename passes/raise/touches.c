@@ -231,60 +231,6 @@ static void secure_cells(struct raising *r)
         restart(r);
 }
 
-static bool stores_constant(const struct touch *touch, union number *number)
-{
-    const struct ssa_value *stored =
-        touch->value->kind == SSA_STORE ? touch->value->operands.at[1] : NULL;
-    if (stored)
-        *number = stored->constant;
-    return stored && stored->kind == SSA_CONSTANT;
-}
-
-/* std::vector sets its first element, and then the others in a loop.  That is one loop. */
-static bool absorb_first_element(struct raising *r, const struct touch *first,
-                                 const struct touch *others)
-{
-    struct context *scope = others->context;
-    union number own, repeated;
-    if (scope->kind != CONTEXT_LOOP || scope->parent != first->context || !scope->loop ||
-        scope->loop->place.handle == scope->loop->user_place.handle || !scope->is_entered ||
-        r->flow->outline[scope->loop->id].height > 1 || first->type != others->type ||
-        !stores_constant(first, &own) || !stores_constant(others, &repeated) ||
-        own.integer != repeated.integer)
-        return false;
-    const struct poly *before = poly_offset(scope->start, -1);
-    FOR_EACH (member, r->flow->outline[scope->loop->id].members)
-        FOR_EACH (value, (*member)->values)
-            if (*value != others->value && (*value)->kind != SSA_OP && (*value)->kind != SSA_COPY &&
-                ((*value)->kind != SSA_PHI || note_of(r, *value)->progress != FINISHED))
-                return false;
-    if (!poly_equal(poly_substitute(others->address, scope->counter, before), first->address))
-        return false;
-    scope->loops.at[0]->lower.at[0] = before;
-    note_of(r, first->value)->touch = NULL;
-    return true;
-}
-
-void join_fills(struct raising *r)
-{
-    int kept = 0;
-    for (int t = 0; t < r->touches.count; t++) {
-        struct touch *touch = r->touches.at[t];
-        if (t + 1 == r->touches.count || !absorb_first_element(r, touch, r->touches.at[t + 1])) {
-            r->touches.at[kept++] = touch;
-            continue;
-        }
-        struct symbol *counter = r->touches.at[t + 1]->context->counter;
-        struct loop *loop = r->touches.at[t + 1]->context->loops.at[0];
-        loop->counter = symbol_new(r->arena, SYMBOL_COUNTER, counter->name);
-        loop->lower.at[0] = poly_offset(loop->lower.at[0], 1);
-        FOR_EACH (upper, loop->upper)
-            *upper = poly_offset(*upper, 1);
-        rewrite_symbol(r, counter, poly_offset(poly_symbol(r->arena, loop->counter), -1));
-    }
-    r->touches.count = kept;
-}
-
 void find_indices(struct raising *r)
 {
     FOR_EACH (block, r->blocks)
