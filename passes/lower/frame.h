@@ -10,7 +10,8 @@
 #include "passes/lower/builder.h"
 #include "passes/plan/node.h"
 
-enum { STAGING_BYTES = 1536 };
+/* The slack, after the panels, takes what aligning them adds, and the staging area. */
+enum { STAGING_BYTES = 1536, SLACK_BYTES = 4096 };
 
 struct placement {
     const struct buffer *buffer;
@@ -23,7 +24,7 @@ struct lowering {
     struct placements LIST(struct placement) placements;
     const struct team *team; /* the threads that share the next node, or null */
     value tile_scratch;      /* panels, then carried sums */
-    value staging;           /* stack, for work that goes a lane at a time */
+    value staging;           /* for work that goes a lane at a time */
 };
 
 struct stand_in {
@@ -123,7 +124,7 @@ value gather_index(struct frame *frame, enum scalar type, const struct poly *ind
                    struct spot spot);
 void store_row(struct frame *frame, const struct access *access, int row, const value *values,
                const value *masks);
-/* A strided access of a large frame goes through the stack, in one loop for all its rows. */
+/* A strided access of a large frame goes through the staging area, in one loop for all its rows. */
 bool moves_in_one_loop(const struct frame *frame, const struct access *access);
 void gather_frame(struct frame *frame, const struct access *access); /* into the memos */
 void scatter_frame(struct frame *frame, const struct access *access, const struct held *values);

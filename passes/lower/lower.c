@@ -204,17 +204,20 @@ static void lower_root(struct lowering *lowering, value free_space)
 
 void lower_plan(struct builder *b, const struct plan *plan, const struct team *team)
 {
-    struct lowering lowering = {
-        .b = b, .plan = plan, .team = team, .staging = stack_bytes(b, STAGING_BYTES)};
+    struct lowering lowering = {.b = b, .plan = plan, .team = team};
     bool has_blocks = false;
     value bytes = prepare(&lowering, plan->root, integer(b, 0), &has_blocks);
     require(b, binary(b, OP_LE, bytes, integer(b, BUFFER_BYTES)));
     if (!has_blocks && bytes->is_constant && bytes->constant.integer <= STACK_BUFFER_BYTES) {
         int size = (int)bytes->constant.integer;
+        lowering.staging = stack_bytes(b, STAGING_BYTES);
         lower_root(&lowering, size ? stack_bytes(b, size) : bytes);
         return;
     }
     struct pool_claim claim = lower_pool_claim(b);
+    /* Larger kernels need the stack for their spills. */
+    lowering.staging =
+        binary(b, OP_ADD, claim.block, integer(b, PANEL_BYTES + SLACK_BYTES - STAGING_BYTES));
     lowering.tile_scratch = claim.block;
     lower_root(&lowering, binary(b, OP_ADD, claim.block, integer(b, PANEL_BYTES + CARRY_BYTES)));
     lower_pool_release(b, claim);

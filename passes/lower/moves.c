@@ -370,7 +370,7 @@ bool moves_in_one_loop(const struct frame *frame, const struct access *access)
            stride_in(address, frame->lane_counter, type) != 1;
 }
 
-static void copy_staged(struct frame *frame, const struct access *access, bool to_stack)
+static void copy_staged(struct frame *frame, const struct access *access, bool inward)
 {
     struct builder *b = frame->b;
     enum scalar type = access->tensor->type;
@@ -381,7 +381,7 @@ static void copy_staged(struct frame *frame, const struct access *access, bool t
     const struct poly *at = poly_add(first, poly_of(b, lane, "lane"));
     for (int row = 0; row < frame->rows; row++) {
         const struct poly *address = at_lane(frame, address_of(frame->lowering, access), row, at);
-        if (to_stack)
+        if (inward)
             store(b, slot, staged_row(frame, row, type), load_at(frame, type, 1, address, NULL));
         else
             store_at(frame, address, load(b, type, 1, slot, staged_row(frame, row, type)), NULL);

@@ -6,7 +6,7 @@
 #include "passes/plan/cost.h"
 #include "passes/plan/tile.h"
 
-enum { FILL_STEPS = 16, IN_PLACE_STEPS = 16, TRANSPOSED_BLOCK_BYTES = 2048, SLACK_BYTES = 4096 };
+enum { FILL_STEPS = 16, IN_PLACE_STEPS = 16, TRANSPOSED_BLOCK_BYTES = 2048 };
 
 struct blocking {
     struct lowering *lowering;
