@@ -42,7 +42,6 @@
 #include "tree-eh.h"
 #include "tree-into-ssa.h"
 #include "except.h"
-#include "tree-eh.h"
 #include "tree-pretty-print.h"
 #include "tree-ssa.h"
 #include "tree-vector-builder.h"

@@ -159,7 +159,8 @@ static bool read_cell(reader *r, tree reference, cell *cell)
     return cell->address && bytes <= 8;
 }
 
-static ssa_value *access(reader *r, tree reference, const cell &cell, int part, ssa_value *stored)
+static ssa_value *append_access(reader *r, tree reference, const cell &cell, int part,
+                                ssa_value *stored)
 {
     ssa_value *address = displace_by(r, cell.address, (int64_t)part * scalar_bytes(cell.type));
     ssa_value *value = append(r, stored ? SSA_STORE : SSA_LOAD, cell.stored_type, address, stored);
@@ -176,12 +177,12 @@ parts read_load(reader *r, tree reference)
     cell cell;
     if (!read_cell(r, reference, &cell))
         return {};
-    ssa_value *real = access(r, reference, cell, 0, nullptr);
+    ssa_value *real = append_access(r, reference, cell, 0, nullptr);
     real->cannot_fault = !tree_could_trap_p(reference);
     if (r->reading->function->is_fortran && ends_with(real->field, "dim[0].stride"))
         real->expected = 1;
     return {append_convert(r, cell.type, real),
-            cell.is_complex ? access(r, reference, cell, 1, nullptr) : nullptr};
+            cell.is_complex ? append_access(r, reference, cell, 1, nullptr) : nullptr};
 }
 
 bool read_store(reader *r, tree reference, tree value)
@@ -190,8 +191,8 @@ bool read_store(reader *r, tree reference, tree value)
     parts stored = read_parts(r, value);
     if (!stored.real || !read_cell(r, reference, &cell))
         return false;
-    access(r, reference, cell, 0, append_convert(r, cell.stored_type, stored.real));
+    append_access(r, reference, cell, 0, append_convert(r, cell.stored_type, stored.real));
     if (cell.is_complex)
-        access(r, reference, cell, 1, stored.imaginary);
+        append_access(r, reference, cell, 1, stored.imaginary);
     return true;
 }
