@@ -12,7 +12,8 @@
 #include <string.h>
 
 /* A step is the making of one monomial. */
-enum { REGION_STEPS = 1000000, QUESTION_STEPS = 200000, QUESTION_ISL_OPERATIONS = 200000 };
+enum { REGION_STEPS = 200000, QUESTION_STEPS = 60000, QUESTION_ISL_OPERATIONS = 100000 };
+enum { MOST_REMAINDERS = 32 };
 
 void census_open(struct census *census, struct arena *arena)
 {
@@ -34,7 +35,7 @@ void census_close(struct census *census)
 /* Once the region's steps are spent, what is left is enough for a bound. */
 static int64_t allowance(const struct census *census, int64_t full)
 {
-    return census->steps_left > 0 ? full : full / 10;
+    return census->steps_left > 0 ? full : full / 5;
 }
 
 void census_begin(struct census *census)
@@ -270,7 +271,7 @@ static const struct polynomial *sum_over(struct census *census, struct polynomia
                            pick.counter);
     const struct polynomial *multiple =
         polynomial_scale(polynomial_variable(algebra, pick.to_split), pick.modulus);
-    if (!pick.modulus)
+    if (!pick.modulus || pick.modulus > MOST_REMAINDERS)
         algebra->steps_left = -1;
     for (int64_t remainder = 0; remainder < pick.modulus && algebra->steps_left >= 0; remainder++)
         total = polynomial_add(total, sum_with(census, constraints, counters, weight, pick.to_split,

@@ -140,20 +140,21 @@ static struct sizes find_break_even(struct arena *arena, const struct race *race
 static struct device_estimate estimate_gpu(struct arena *arena, const struct device *device,
                                            const struct gpu_plan *plan, struct race race)
 {
+    const struct gpu *hardware = device->gpu;
     struct gpu_estimate *gpu = NEW(arena, struct gpu_estimate);
     struct device_estimate estimate = {.roofline = ceiling(device, race.counts), .gpu = gpu};
     gpu->no_plan = plan ? plan->refusal : "its costs are declared, so there are no loops to plan";
     if (!gpu->no_plan)
         estimate.as_planned = gpu_predict(arena, plan, &estimate.roofline, race.counts, gpu);
-    double launches = gpu->launches.count ? 0 : 1;
-    for (int l = 0; l < gpu->launches.count; l++)
-        launches += gpu->launches.at[l].launches;
+    double launches = 0;
+    FOR_EACH (launch, gpu->launches)
+        launches += launch->launches;
     race.gpu = &estimate;
-    race.launch_seconds = launches * device->gpu->launch_us.value * 1e-6;
+    race.launch_seconds = fmax(launches, 1) * hardware->launch_us.value * 1e-6;
     gpu->transfer_bytes =
         race.transfer_bytes ? formula_evaluate(arena, race.transfer_bytes, race.counts->sizes).real
                             : NAN;
-    gpu->transfer_seconds = transfer_seconds(device->gpu, gpu->transfer_bytes);
+    gpu->transfer_seconds = transfer_seconds(hardware, gpu->transfer_bytes);
     if (!plan || !plan->refusal)
         gpu->pays_from = find_break_even(arena, &race);
     return estimate;
@@ -185,8 +186,8 @@ static struct estimate *estimate_all(struct arena *arena, struct counts counts,
         if ((*device)->gpu && region && !gpu_plan)
             gpu_plan = plan_for_gpu(arena, region, offload);
         PUSH(arena, estimate->devices,
-             (*device)->cpu ? estimate_cpu(arena, *device, &counts, plan, is_rewritten)
-                            : estimate_gpu(arena, *device, gpu_plan, race));
+             !(*device)->gpu ? estimate_cpu(arena, *device, &counts, plan, is_rewritten)
+                             : estimate_gpu(arena, *device, gpu_plan, race));
     }
     return estimate;
 }

@@ -189,11 +189,13 @@ static const struct poly *parameter_meaning(struct explainer *e, struct symbol *
     e->steps = 0;
     e->is_share = e->has_new_leaf = e->has_given_leaf = false;
     const struct poly *meaning = NULL;
-    /* What is computed from a polynomial alone is a length that was given a symbol for its name. */
-    if (parameter->is_address || sizes_find(e->given, parameter->name) ||
-        (parameter->expr && parameter->expr->kind == EXPR_INDEX))
+    if (parameter->is_address || sizes_find(e->given, parameter->name))
         return NULL;
     const struct expr *expr = parameter->expr;
+    /* A vector's length is a size in its own right. */
+    FOR_EACH (other, e->region->parameters)
+        if (expr && (*other)->is_address && expr_uses(expr, *other))
+            return NULL;
     if (expr) /* the other arm of a select is for when the region skips it */
         return expr_as_poly(e->arena, expr->kind == EXPR_OP && expr->op == OP_SELECT &&
                                               expr->operand[2]->kind == EXPR_CONSTANT
@@ -255,6 +257,24 @@ static void widen_to_whole_rows(struct arena *arena, struct region *region)
     }
 }
 
+/* The whole loop has no partial first or last row. */
+static void drop_idle_statements(struct arena *arena, struct region *region)
+{
+    struct statements running = {0};
+    FOR_EACH (each, region->statements) {
+        bool runs = true;
+        for (int d = 0; d < (*each)->depth; d++) {
+            const struct loop *loop = (*each)->loop[d];
+            const struct poly *extent = poly_sub(loop->upper.at[0], loop->lower.at[0]);
+            runs &= poly_varies(extent) || poly_estimate(extent) > 0;
+        }
+        if (runs)
+            PUSH(arena, running, *each);
+    }
+    if (running.count)
+        region->statements = running;
+}
+
 struct explained explain_region(struct arena *arena, const struct region *region,
                                 const struct ssa_function *function, const struct offload *offload,
                                 struct sizes given)
@@ -287,6 +307,10 @@ struct explained explain_region(struct arena *arena, const struct region *region
     if (arena->overflowed)
         explained = (struct explained){region, false};
     assume_sizes(arena, explained.region, given);
+    if (explained.is_all_threads) {
+        drop_idle_statements(arena, view);
+        assume_sizes(arena, view, given);
+    }
     for (int p = 0; p < parameters.count && !arena->overflowed; p++)
         if (meaning[p]) {
             parameters.at[p]->size =

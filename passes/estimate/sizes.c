@@ -301,6 +301,19 @@ static void assume_extents(struct assumer *a)
         assume(*extent, (*extent)->size);
 }
 
+/* Those that are plainly subtracted: k in n - k + 1, or in (n - k) / stride. */
+static void collect_margins(const struct poly *poly, struct symbols *margins)
+{
+    FOR_EACH (term, *poly) {
+        struct symbol *symbol = term->degree == 1 ? term->factor[0] : NULL;
+        if (symbol && symbol->kind == SYMBOL_QUOTIENT && term->coefficient > 0)
+            collect_margins(symbol->left, margins);
+        else if (symbol && term->coefficient < 0 &&
+                 !poly_uses(poly_sub(poly, poly_term(poly->arena, term)), symbol))
+            PUSH(poly->arena, *margins, symbol);
+    }
+}
+
 static void collect_divisors(const struct poly *poly, struct symbols *divisors)
 {
     FOR_EACH (term, *poly)
@@ -467,7 +480,7 @@ static void find_extents_and_windows(struct assumer *a)
             FOR_EACH (upper, (*statement)->loop[d]->upper) {
                 collect_growing(a->arena, poly_sub(*upper, (*statement)->loop[d]->lower.at[0]), 1,
                                 &a->extents);
-                collect_growing(a->arena, *upper, -1, &a->margins);
+                collect_margins(*upper, &a->margins);
                 collect_divisors(*upper, &a->divisors);
             }
     FOR_EACH (divisor, a->divisors)
@@ -498,7 +511,13 @@ void assume_sizes(struct arena *arena, const struct region *region, struct sizes
     FOR_EACH (parameter, region->parameters)
         assume(*parameter, 0); /* an offset, or where a loop starts */
     struct polys running = loop_needs(arena, region);
-    if (!repair_all(arena, region, polys_join(arena, running, region->known)) &&
-        !repair_all(arena, region, running))
-        repair_all(arena, region, region->known);
+    if (repair_all(arena, region, polys_join(arena, running, region->known)) ||
+        repair_all(arena, region, running))
+        return;
+    /* Some loop cannot run, but what is known may not stop another. */
+    struct polys needs = {0};
+    FOR_EACH (need, running)
+        if (poly_estimate(*need) >= 0)
+            PUSH(arena, needs, *need);
+    repair_all(arena, region, polys_join(arena, needs, region->known));
 }
