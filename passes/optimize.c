@@ -150,6 +150,9 @@ static void rewrite(struct job *job, const struct options *options, struct findi
                                       .profile = profile_for(job, finding->region)};
     for (int t = 0; t < job->targets.count; t++) {
         const struct plan *plan = t ? plan_for(job, finding->region, t) : finding->plan;
+        /* The wider twin would only cost time to compile. */
+        if (plan->root && t && finding->plan->is_bound_by_memory && !options->force)
+            request.plans.count = 0;
         if (plan->root)
             PUSH(job->arena, request.plans, plan);
     }

@@ -13,6 +13,8 @@
 /* The model is rough, so a small predicted gain is none.  Traffic that fusion saves is surer, and
    a lone loop may well be short and called often. */
 static const double LEAST_GAIN = 1.2, FUSED_GAIN = 1.1, LONE_LOOP_GAIN = 1.7;
+/* Below this, a kernel is not worth versions for special sizes. */
+static const double MODEST_GAIN = 2;
 
 enum { TRIVIAL_SIZE = 8, CHAIN_LINKS = 2 };
 
@@ -208,7 +210,10 @@ const struct plan *plan_region(struct arena *arena, const struct region *region,
     else if (!root || !(request->force || pays(region, plan, &source, root)))
         plan->refusal = why_not(&whole);
     else {
-        plan->root = add_variants(arena, root);
+        plan->root = add_variants(arena, root,
+                                  source.cycles < MODEST_GAIN * root->cycles && !request->force);
+        plan->is_bound_by_memory = !heaviest_tile(root)->tile->row.counter &&
+                                   root->cost.spent[RESOURCE_ISSUE] < root->cycles / 2;
         plan->summary.float_changes = changes;
         describe_plan(&whole, plan->root, &plan->summary);
     }

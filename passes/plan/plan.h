@@ -64,6 +64,7 @@ struct plan {
     /* For each nest, whether the plan ties it to the next.  Where it does not, the two are better
        off in regions of their own. */
     const bool *tied;
+    bool is_bound_by_memory; /* so that narrower vectors would do as well */
     struct plan_summary summary;
 };
 
@@ -71,9 +72,9 @@ struct plan_request {
     const struct kernel_target *target;
     struct knobs knobs;
     int gcc_vector_bytes; /* of GCC's own loop vectoriser in this function; 0 if it is off */
-    bool exhaustive;      /* never narrow the search: for tests */
-    bool force;           /* rewrite whatever is legal, at any size: for tests */
-    bool parallel;        /* spread large regions over OpenMP threads */
+
+    bool force;    /* rewrite whatever is legal, at any size: for tests */
+    bool parallel; /* spread large regions over OpenMP threads */
 };
 
 /* Never null, and the summary's `kind` and `as_written` are always filled in. */

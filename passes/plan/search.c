@@ -116,8 +116,7 @@ struct open_runs LIST(struct open_run);
 /* The oldest run stays, since a loop can only be shared by all that the source has in it. */
 static void narrow(struct planner *planner, struct open_runs *open)
 {
-    while (!planner->request->exhaustive && has_spent(planner, EXACT_STEPS, EXACT_BYTES) &&
-           open->count > BEAM) {
+    while (has_spent(planner, EXACT_STEPS, EXACT_BYTES) && open->count > BEAM) {
         int worst = 1;
         for (int r = 2; r < open->count; r++)
             if (open->at[r].cycles >= open->at[worst].cycles)

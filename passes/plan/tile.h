@@ -22,8 +22,9 @@ void reorder_sums(const struct fragment *fragment, struct tile *tile);
 /* The cheapest tile of the whole fragment; null if its members have nothing in common. */
 const struct node *plan_tile(const struct fragment *fragment);
 
-/* The finished plan, with versions of its hot tiles for sizes that only the run can tell. */
-const struct node *add_variants(struct arena *arena, const struct node *node);
+/* The finished plan, with versions of its hot tiles for sizes that only the run can tell, unless
+   it is to stay plain. */
+const struct node *add_variants(struct arena *arena, const struct node *node, bool is_plain);
 
 /* What a tile was shaped from. */
 struct tile_origin {

@@ -102,12 +102,15 @@ static const struct node *tile_variants(struct arena *arena, const struct node *
     if (!tile->lane_panels.count || tile->shared.count || general->origin->fragment.in_strip ||
         poly_equal(tile->row.range.upper, tile->lane.range.upper))
         return node;
-    return if_short(general, if_short(general, node, tile->lane, 2), tile->row, 1);
+    /* A kernel that is picked at run time has a twin, and so half the room for versions. */
+    if (!general->origin->fragment.planner->target->attribute)
+        node = if_short(general, node, tile->lane, 2);
+    return if_short(general, node, tile->row, 1);
 }
 
 /* `share` is the node's part in the whole plan's time. */
 static const struct node *vary(struct arena *arena, const struct node *node, double share,
-                               bool in_loop)
+                               bool is_plain)
 {
     struct node *changed = CLONE(arena, struct node, node);
     if (node->tile && share < COLD_SHARE) {
@@ -116,17 +119,17 @@ static const struct node *vary(struct arena *arena, const struct node *node, dou
         changed->tile = cold;
     }
     if (node->tile)
-        return share >= HOT_SHARE && !in_loop ? tile_variants(arena, node) : changed;
+        return share >= HOT_SHARE && !is_plain ? tile_variants(arena, node) : changed;
     changed->children = (struct nodes){0};
     FOR_EACH (child, node->children) {
         double part = node->kind == NODE_SEQUENCE ? (*child)->cycles / node->cycles : 1;
         PUSH(arena, changed->children,
-             vary(arena, *child, share * part, in_loop || node->kind == NODE_LOOP));
+             vary(arena, *child, share * part, is_plain || node->kind == NODE_LOOP));
     }
     return changed;
 }
 
-const struct node *add_variants(struct arena *arena, const struct node *node)
+const struct node *add_variants(struct arena *arena, const struct node *node, bool is_plain)
 {
-    return vary(arena, node, 1, false);
+    return vary(arena, node, 1, is_plain);
 }
