@@ -275,7 +275,7 @@ const struct expr *test_expr(struct raising *r, struct leaves leaves, struct tes
                              struct context *from);
 /* Whether one of the members of a CONTEXT_ANY is reached, given its parent. */
 const struct expr *any_expr(struct raising *r, struct leaves leaves, struct context *any);
-/* The one of `arms`, by predecessor, that belongs to the edge by which `join` is entered. */
+/* The one of `values`, by predecessor, that belongs to the edge by which `join` is entered. */
 const struct expr *choice_expr(struct raising *r, struct leaves leaves,
                                const struct ssa_block *join, const struct expr *const *values);
 const struct expr *constant_expr(struct arena *arena, const struct ssa_value *value);
