@@ -29,6 +29,11 @@ struct block_note *block_note_of(struct raising *r, const struct ssa_block *bloc
     return note->pass == r->pass ? note : NULL;
 }
 
+const struct outline *outline_of(struct raising *r, const struct ssa_loop *loop)
+{
+    return &r->flow->outline[loop->id];
+}
+
 bool is_inside(struct raising *r, const struct ssa_value *value)
 {
     return value->block && block_note_of(r, value->block);
@@ -140,14 +145,8 @@ static void collect_statement_symbols(struct raising *r, const struct statement 
 /* A private array has no address, so nothing may depend on one. */
 static void check_addresses_exist(struct raising *r, struct symbols symbols)
 {
-    FOR_EACH (assumption, *r->assumptions) {
-        if (assumption->poly)
-            poly_collect_symbols(assumption->poly, &symbols);
-        if (assumption->expr)
-            expr_collect_symbols(assumption->expr, &symbols);
-        if (assumption->when)
-            expr_collect_symbols(assumption->when, &symbols);
-    }
+    FOR_EACH (assumption, *r->assumptions)
+        assumption_collect_symbols(assumption, &symbols);
     FOR_EACH (memory, r->privates)
         if (symbols_hold(symbols, (*memory)->base))
             refuse(r, (*memory)->value, "the address of the local array '%s' is used as a value",

@@ -76,16 +76,23 @@ static bool is_described(const struct context *context)
     return true;
 }
 
+const struct poly *one_sided_gap(struct raising *r, const struct ssa_value *comparison,
+                                 const struct poly *gap)
+{
+    struct context *context = context_of(r, comparison);
+    if (!is_described(context) || flow_is_head(r->flow, comparison->block))
+        return NULL;
+    if (!holds_throughout(r, gap, context))
+        gap = poly_negate(gap);
+    return holds_throughout(r, gap, context) ? gap : NULL;
+}
+
 /* `i != 0` is `i > 0` in a loop that starts at 0. */
 static bool add_inequality(struct raising *r, struct conjunction *all,
                            const struct ssa_value *value, const struct poly *gap)
 {
-    struct context *context = context_of(r, value);
-    if (!is_described(context) || flow_is_head(r->flow, value->block))
-        return false;
-    if (!holds_throughout(r, gap, context))
-        gap = poly_negate(gap);
-    if (!holds_throughout(r, gap, context))
+    gap = one_sided_gap(r, value, gap);
+    if (!gap)
         return false;
     assume_signed_range(r, value, gap);
     PUSH(r->arena, all->conditions, poly_offset(gap, -1));
@@ -154,35 +161,6 @@ void split_branch(struct raising *r, struct context *branch)
                                         .poly = *condition,
                                         .type = SCALAR_I64});
     }
-}
-
-struct index extreme_index(struct raising *r, const struct ssa_value *choice, struct polys arms)
-{
-    if (arms.count != 2)
-        return (struct index){0};
-    struct test test = {choice->operands.at[0], true};
-    if (choice->kind == SSA_PHI) {
-        struct context *first = edge_context(r, choice->block->predecessors.at[0], choice->block);
-        struct context *second = edge_context(r, choice->block->predecessors.at[1], choice->block);
-        if (first->parent != second->parent || !contexts_exclude(first, second))
-            return (struct index){0};
-        test = (struct test){first->block->condition, first->taken};
-    }
-    test = plain_test(test);
-    enum op op = test_op(test);
-    if (!op_is_comparison(op) || op == OP_EQ || op == OP_NE)
-        return (struct index){0};
-    struct context *context = context_of(r, choice);
-    const struct poly *left = exact_index(r, test.value->operands.at[0], test.value, context);
-    const struct poly *right = exact_index(r, test.value->operands.at[1], test.value, context);
-    const struct poly *slack = comparison_slack(op, left, right);
-    for (int sign = -1; sign <= 1; sign += 2) {
-        const struct poly *tie =
-            poly_sub(poly_scale(poly_sub(arms.at[0], arms.at[1]), sign), slack);
-        if (poly_is(tie, 0) || poly_is(tie, 1))
-            return (struct index){(sign > 0 ? poly_max : poly_min)(arms.at[0], arms.at[1]), false};
-    }
-    return (struct index){0};
 }
 
 bool has_tests(const struct context *context)

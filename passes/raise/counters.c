@@ -1,11 +1,6 @@
 /* Loops as counters with bounds, and the variables that step with them. */
 #include "passes/raise/raising.h"
 
-static const struct outline *outline_of(struct raising *r, const struct context *scope)
-{
-    return &r->flow->outline[scope->loop->id];
-}
-
 struct loop *loop_new(struct raising *r, const char *name, const struct poly *lower,
                       const struct poly *upper, struct place place)
 {
@@ -45,7 +40,7 @@ static struct index growth_through_loop(struct raising *r, const struct ssa_valu
     if (poly_uses(moved.poly, scope->counter))
         refuse_step(r, inner);
     moved.poly = poly_mul(moved.poly, poly_sub(scope->last, scope->start));
-    return add_indices(growth(r, phi_operand(inner, outline_of(r, scope)->entry), phi), moved,
+    return add_indices(growth(r, phi_operand(inner, outline_of(r, scope->loop)->entry), phi), moved,
                        true);
 }
 
@@ -89,7 +84,7 @@ static struct index step_of(struct raising *r, const struct ssa_value *phi)
     struct value_note *note = note_of(r, phi);
     if (!note->step.poly) {
         descend(r);
-        note->step = growth(r, phi_operand(phi, outline_of(r, context_of(r, phi))->latch), phi);
+        note->step = growth(r, phi_operand(phi, outline_of(r, phi->block->loop)->latch), phi);
         r->depth--;
     }
     return note->step;
@@ -124,7 +119,7 @@ static void choose_counter(struct raising *r, struct context *scope)
     enum { TEST_DEPTH = 6 };
     if (scope->counter)
         return;
-    const struct outline *outline = outline_of(r, scope);
+    const struct outline *outline = outline_of(r, scope->loop);
     const struct ssa_value *test = outline->tests.at[0]->condition;
     const struct ssa_value *phi = tested_phi(test, scope->loop->header, TEST_DEPTH);
     const struct poly *start = NULL;
@@ -151,8 +146,9 @@ struct index induction_index(struct raising *r, const struct ssa_value *phi)
     if (poly_uses(step.poly, scope->counter))
         refuse_step(r, phi);
     step.poly = poly_mul(step.poly, rounds);
-    return add_indices(index_at(r, phi_operand(phi, outline_of(r, scope)->entry), scope->parent),
-                       step, true);
+    return add_indices(
+        index_at(r, phi_operand(phi, outline_of(r, scope->loop)->entry), scope->parent), step,
+        true);
 }
 
 static _Noreturn void refuse_test(struct raising *r, const struct ssa_value *test)
@@ -196,7 +192,7 @@ static void add_limit(struct raising *r, struct context *scope, const struct ssa
         refuse_test(r, test);
     const struct poly *fall = poly_negate(rise), *zero = poly_constant(r->arena, 0);
     add_premise(r, (struct premise){.kind = PREMISE_DIVISOR, .value = test, .poly = fall});
-    if (outline_of(r, scope)->tests_last)
+    if (outline_of(r, scope->loop)->tests_last)
         slack = poly_add(slack, fall);
     const struct poly *at_zero = poly_substitute(slack, scope->counter, zero);
     PUSH(r->arena, scope->continues, slack);
@@ -251,7 +247,7 @@ static void add_test(struct raising *r, struct context *scope, struct test test)
 {
     test = plain_test(test);
     const struct ssa_value *value = test.value;
-    if (ssa_is_op(value, test.holds ? OP_AND : OP_OR) && !outline_of(r, scope)->tests_last) {
+    if (ssa_is_op(value, test.holds ? OP_AND : OP_OR) && !outline_of(r, scope->loop)->tests_last) {
         FOR_EACH (operand, value->operands)
             add_test(r, scope, (struct test){*operand, test.holds});
         return;
@@ -291,7 +287,7 @@ static bool is_unconditional(const struct context *context)
 
 static void assume_entered(struct raising *r, struct context *scope)
 {
-    const struct outline *outline = outline_of(r, scope);
+    const struct outline *outline = outline_of(r, scope->loop);
     struct polys first = {0};
     scope->is_entered = is_unconditional(scope);
     FOR_EACH (slack, scope->continues) {
@@ -308,7 +304,7 @@ void bound_loop(struct raising *r, struct context *scope)
 {
     if (scope->progress == FINISHED)
         return;
-    const struct outline *outline = outline_of(r, scope);
+    const struct outline *outline = outline_of(r, scope->loop);
     if (scope->progress == UNDER_WAY)
         refuse_test(r, outline->tests.at[0]->condition);
     scope->progress = UNDER_WAY;

@@ -1,11 +1,6 @@
 /* Variables that go round: the indices of a collapsed loop, and pointers that swap. */
 #include "passes/raise/raising.h"
 
-static const struct outline *outline_of(struct raising *r, const struct ssa_value *phi)
-{
-    return &r->flow->outline[phi->block->loop->id];
-}
-
 static const struct ssa_value *uncopied(const struct ssa_value *value)
 {
     while (value->kind == SSA_COPY)
@@ -15,12 +10,12 @@ static const struct ssa_value *uncopied(const struct ssa_value *value)
 
 static const struct ssa_value *next_of(struct raising *r, const struct ssa_value *phi)
 {
-    return uncopied(phi_operand(phi, outline_of(r, phi)->latch));
+    return uncopied(phi_operand(phi, outline_of(r, phi->block->loop)->latch));
 }
 
 static const struct poly *first_of(struct raising *r, const struct ssa_value *phi)
 {
-    return exact_index(r, phi_operand(phi, outline_of(r, phi)->entry), phi,
+    return exact_index(r, phi_operand(phi, outline_of(r, phi->block->loop)->entry), phi,
                        context_of(r, phi)->parent);
 }
 

@@ -381,7 +381,7 @@ struct index chosen_index(struct raising *r, const struct ssa_value *value)
         return (struct index){arms.at[0], is_exact};
     if ((is_phi ? choice_nature(r, value->block) : nature_of(r, value->operands.at[0])) !=
         NATURE_FIXED)
-        return extreme_index(r, value, arms);
+        return (struct index){extreme_index(r, value, arms).poly, is_exact};
     const struct poly *chosen = choose_by_terms(r, value, arms);
     struct symbol *symbol = poly_as_symbol(chosen);
     if (symbol && !symbol->name && value->name)

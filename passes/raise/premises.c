@@ -26,23 +26,28 @@ static bool are_readable(struct raising *r, struct symbols symbols, const struct
     return true;
 }
 
+void assumption_collect_symbols(const struct assumption *assumption, struct symbols *symbols)
+{
+    if (assumption->poly)
+        poly_collect_symbols(assumption->poly, symbols);
+    if (assumption->expr)
+        expr_collect_symbols(assumption->expr, symbols);
+    if (assumption->when)
+        expr_collect_symbols(assumption->when, symbols);
+    for (int s = 0; s < 2 && assumption->span[s]; s++) {
+        poly_collect_symbols(assumption->span[s]->low, symbols);
+        poly_collect_symbols(assumption->span[s]->high, symbols);
+        for (int d = 0; d < assumption->span[s]->depth; d++)
+            poly_collect_symbols(assumption->span[s]->loop[d].upper.at[0], symbols);
+    }
+}
+
 static bool is_ready(struct raising *r, const struct assumption *assumption)
 {
     if (r->all_readable)
         return true;
     struct symbols symbols = {0};
-    if (assumption->poly)
-        poly_collect_symbols(assumption->poly, &symbols);
-    if (assumption->expr)
-        expr_collect_symbols(assumption->expr, &symbols);
-    if (assumption->when)
-        expr_collect_symbols(assumption->when, &symbols);
-    for (int s = 0; s < 2 && assumption->span[s]; s++) {
-        poly_collect_symbols(assumption->span[s]->low, &symbols);
-        poly_collect_symbols(assumption->span[s]->high, &symbols);
-        for (int d = 0; d < assumption->span[s]->depth; d++)
-            poly_collect_symbols(assumption->span[s]->loop[d].upper.at[0], &symbols);
-    }
+    assumption_collect_symbols(assumption, &symbols);
     return are_readable(
         r, symbols, assumption->kind == ASSUME_READABLE ? poly_as_symbol(assumption->poly) : NULL);
 }

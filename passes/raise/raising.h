@@ -238,6 +238,7 @@ void descend(struct raising *r); /* the caller takes 1 from `depth` on its way b
 struct value_note *note_of(struct raising *r, const struct ssa_value *value);
 struct hints *hints_of(struct raising *r, const struct ssa_value *value);
 struct block_note *block_note_of(struct raising *r, const struct ssa_block *block); /* or null */
+const struct outline *outline_of(struct raising *r, const struct ssa_loop *loop);
 bool is_inside(struct raising *r, const struct ssa_value *value);
 const char *text_of(struct raising *r, const struct ssa_value *value);
 struct place place_near(struct raising *r, const struct ssa_value *value);
@@ -323,11 +324,14 @@ struct loop *loop_new(struct raising *r, const char *name, const struct poly *lo
 struct test plain_test(struct test test); /* without the copies and negations around it */
 enum op test_op(struct test test);
 const struct poly *comparison_slack(enum op op, const struct poly *left, const struct poly *right);
+/* The difference of its operands or the negation, whichever is never negative; or null. */
+const struct poly *one_sided_gap(struct raising *r, const struct ssa_value *comparison,
+                                 const struct poly *gap);
 void split_branch(struct raising *r, struct context *branch);
 void assume_check_passes(struct raising *r, const struct ssa_block *block);
 bool has_tests(const struct context *context); /* at any level */
 
-/* A choice between two values by comparing them. */
+/* extremes.c: with a null polynomial if the choice is no minimum or maximum. */
 struct index extreme_index(struct raising *r, const struct ssa_value *choice, struct polys arms);
 
 /* cycles.c: with a null polynomial unless `phi` wraps round, counts wraps, or is swapped. */
@@ -365,6 +369,7 @@ void add_premise(struct raising *r, struct premise premise);
 void resolve_premises(struct raising *r);
 /* Adds the test that an invariant is >= 0, unless that is known. */
 void assume(struct raising *r, const struct poly *poly, const char *purpose);
+void assumption_collect_symbols(const struct assumption *assumption, struct symbols *symbols);
 void add_assumption(struct raising *r, struct assumption assumption);
 void assume_bounded(struct raising *r, const struct poly *poly);
 void assume_equal(struct raising *r, const struct poly *a, const struct poly *b,

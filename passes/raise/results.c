@@ -32,11 +32,6 @@ static bool is_used_later(struct raising *r, const struct ssa_value *value)
     return false;
 }
 
-static const struct outline *outline_of(struct raising *r, const struct ssa_value *phi)
-{
-    return &r->flow->outline[phi->block->loop->id];
-}
-
 static bool is_last_value(struct raising *r, const struct ssa_value *value)
 {
     return is_inside(r, value) && usage_of(r, value)->is_last_value;
@@ -44,14 +39,16 @@ static bool is_last_value(struct raising *r, const struct ssa_value *value)
 
 static const struct ssa_value *handed_by(struct raising *r, const struct ssa_value *phi)
 {
-    return is_loop_phi(phi) ? phi_operand(phi, outline_of(r, phi)->latch) : phi->operands.at[0];
+    return is_loop_phi(phi) ? phi_operand(phi, outline_of(r, phi->block->loop)->latch)
+                            : phi->operands.at[0];
 }
 
 static bool could_hand_on(struct raising *r, const struct ssa_value *value)
 {
     if (value->kind != SSA_PHI || has_index(r, value) || !is_rectangular(context_of(r, value)))
         return false;
-    return is_loop_phi(value) ? !outline_of(r, value)->tests_last : value->operands.count == 1;
+    return is_loop_phi(value) ? !outline_of(r, value->block->loop)->tests_last
+                              : value->operands.count == 1;
 }
 
 static bool is_only_handed_on(struct raising *r, const struct ssa_value *phi)
@@ -108,8 +105,9 @@ static void store_result(struct emitter *e, const struct ssa_value *value,
     for (; is_last_value(r, source); source = handed_by(r, source)) {
         struct context *scope = context_of(r, source);
         if (is_loop_phi(source))
-            at = (struct point){scope, scope,
-                                block_note_of(r, outline_of(r, source)->latch)->last_position};
+            at = (struct point){
+                scope, scope,
+                block_note_of(r, outline_of(r, source->block->loop)->latch)->last_position};
     }
     const struct expr *result = use(e, source, at);
     FOR_EACH (memory, r->privates)

@@ -56,6 +56,21 @@ KERNEL void blocks(int n, int ld, const float *a, float *c)
                 c[i * ld + j] += 0.1f * a[i * ld + k] * a[k * ld + j];
 }
 
+KERNEL void clamped(int m, int n, int rows, const float *x, float *y)
+{
+    for (int i = 0; i < m; i++)
+        for (int j = 0; j < n; j++)
+            for (int u = -2; u <= 2; u++) {
+                int r = i + u, c = j - u;
+                if (r < 0)
+                    r = 0;
+                else if (r >= rows)
+                    r = rows - 1;
+                c = c < 0 ? 0 : c > n - 1 ? n - 1 : c;
+                y[i * n + j] += x[r * n + c];
+            }
+}
+
 int main(void)
 {
     float *a = floats(1600), *x = floats(40);
@@ -63,6 +78,9 @@ int main(void)
     diagonal((float(*)[40])a);
     heads(20, 36, 3, x, a);
     heads(20, 35, 3, x, a);
+    SHOW(a, 1600);
+    for (int rows = 0; rows < 4; rows++)
+        clamped(20, 19, rows, floats(4 * 19) + 19, a);
     SHOW(a, 1600);
     flat(21, 37, x, a);
     carved(20, 30, 0, 700, a);
@@ -81,4 +99,5 @@ int main(void)
 /* { dg-final { scan-raised {y\[k_row\]\[k_column\] = } } } */
 /* { dg-final { scan-raised {'arena' and 'arena' do not overlap} } } */
 /* { dg-final { scan-raised {ld >= n, so that the rows of 'c' do not overlap} } } */
+/* { dg-final { scan-raised {^region in clamped } 1 } } */
 /* { dg-final { same-output } } */
