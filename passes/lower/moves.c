@@ -3,7 +3,7 @@
 
 #include "passes/plan/tile.h"
 
-enum { PIECE_BYTES = 16, UNROLLED_SPOTS = 8, PREFETCH_BYTES = 1024 };
+enum { PIECE_BYTES = 16, UNROLLED_SPOTS = 8, PREFETCH_BYTES = 2560 };
 
 /* An address, with its constant part kept apart for the instruction's displacement. */
 struct reference {
