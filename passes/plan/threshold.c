@@ -96,18 +96,46 @@ static const struct poly *enough_work(const struct fragment *whole, const struct
     return poly_offset(count_work(whole, repeats), -(int64_t)fmin(fmax(least, 1), 1e6));
 }
 
+static const struct poly *length_of(struct range range)
+{
+    return poly_sub(range.upper, range.lower);
+}
+
+static void need(struct polys *sizes, const struct poly *amount, int least)
+{
+    if (!poly_varies(amount) && !poly_is_constant(amount, NULL))
+        PUSH(amount->arena, *sizes, poly_offset(amount, -least));
+}
+
+/* However many tiles there are, each must be large enough for its own set-up. */
+static void add_tile_sizes(const struct tile *tile, struct polys *sizes)
+{
+    enum { LEAST_PRODUCT = 100 };
+    if (!tile->lane.counter)
+        return;
+    const struct poly *outputs = length_of(tile->lane.range);
+    /* Without rows to share them, masked vectors that are half empty lose to scalars. */
+    if (!tile->row.counter || tile->whole_rows)
+        need(sizes, outputs, tile->whole_rows ? tile->lanes : tile->lanes > 4 ? 5 : 3);
+    if (!tile->lane_panels.count || tile->shared.count || tile->lane_panels.at->fill->depth > 1)
+        return;
+    outputs = poly_mul(outputs, length_of(tile->row.range));
+    need(sizes, outputs, 3);
+    need(sizes, length_of(tile->blocked_range), 2);
+    if (tile->outer.count)
+        need(sizes, poly_mul(outputs, length_of(tile->blocked_range)), LEAST_PRODUCT);
+}
+
 struct polys worthwhile_sizes(const struct fragment *whole, const struct node *source,
                               const struct node *root)
 {
     struct arena *arena = whole->planner->arena;
     struct polys sizes = {0};
+    struct tiles tiles = {0};
     PUSH(arena, sizes, enough_work(whole, source, root));
-    /* Without rows to share them, masked vectors that are half empty lose to scalars. */
-    const struct tile *tile = heaviest_tile(root)->tile;
-    const struct poly *length =
-        tile->lane.counter ? poly_sub(tile->lane.range.upper, tile->lane.range.lower) : NULL;
-    if (length && !tile->row.counter && !poly_varies(length) &&
-        whole->planner->region->nest_count <= 2)
-        PUSH(arena, sizes, poly_offset(length, tile->lanes > 4 ? -5 : -3));
+    collect_tiles(arena, root, &tiles);
+    /* Among many nests, which one matters is not known before the run. */
+    if (root->kind != NODE_CHOICE && (tiles.count == 1 || whole->planner->region->nest_count == 1))
+        add_tile_sizes(heaviest_tile(root)->tile, &sizes);
     return sizes;
 }
