@@ -206,6 +206,9 @@ static bool split_for(struct raising *r, struct division division, struct divisi
         poly_divide_exactly(poly_add(scope->loops.at[place]->upper.at[0], shift), quotient->right);
     if (!is_whole && !is_remainder_used(r, quotient, counter))
         return false;
+    /* Rows that are ragged twice over cannot be squared, and run slower masked than as written. */
+    if (!is_whole && scope->loops.count > 1 && scope->conditions.count)
+        return false;
     return split_loop(r, division.context, counter, shift, quotient->right, false);
 }
 
