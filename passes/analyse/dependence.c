@@ -26,6 +26,31 @@ struct symbols statement_counters(struct arena *arena, const struct statement *s
     return counters;
 }
 
+bool constant_span(const struct statement *statement, const struct poly *poly, int64_t *least,
+                   int64_t *most)
+{
+    enum { LIMIT = 1 << 20 };
+    *least = *most = 0;
+    FOR_EACH (term, *poly) {
+        int64_t first = 1, end = 2;
+        int d = 0;
+        while (term->degree == 1 && d < statement->depth &&
+               statement->loop[d]->counter != term->factor[0])
+            d++;
+        if (term->degree > 1 ||
+            (term->degree &&
+             (d == statement->depth || !poly_is_constant(statement->loop[d]->lower.at[0], &first) ||
+              !poly_is_constant(statement->loop[d]->upper.at[0], &end))))
+            return false;
+        if (term->coefficient < -LIMIT || term->coefficient > LIMIT || first < -LIMIT ||
+            end > LIMIT || end <= first)
+            return false;
+        *least += term->coefficient * (term->coefficient > 0 ? first : end - 1);
+        *most += term->coefficient * (term->coefficient > 0 ? end - 1 : first);
+    }
+    return true;
+}
+
 static bool uses_loops_of(const struct poly *poly, const struct statement *statement)
 {
     for (int d = 0; d < statement->depth; d++)
@@ -199,6 +224,24 @@ struct dependences *find_dependences(struct solver *solver, struct statements st
     return dependences;
 }
 
+/* With a window of constant size, as in a[y + dy], the distance lies between two constants. */
+static struct distance window_distance(const struct dependences *dependences,
+                                       const struct dependence *dependence, const struct poly *from,
+                                       const struct poly *to)
+{
+    const struct access *a = dependence->from_access, *b = dependence->to_access;
+    for (int d = 0; a && d < a->tensor->rank; d++) {
+        int64_t least_a, most_a, least_b, most_b;
+        if (constant_span(dependences->statements.at[dependence->from],
+                          poly_sub(a->subscript[d], from), &least_a, &most_a) &&
+            constant_span(dependences->statements.at[dependence->to], poly_sub(b->subscript[d], to),
+                          &least_b, &most_b) &&
+            most_a - least_a + most_b - least_b <= WIDEST_WINDOW)
+            return (struct distance){(double)(least_a - most_b), (double)(most_a - least_b)};
+    }
+    return (struct distance){-INFINITY, INFINITY};
+}
+
 struct distance dependence_glance(const struct dependences *dependences,
                                   const struct dependence *dependence, const struct poly *from,
                                   const struct poly *to)
@@ -214,7 +257,11 @@ struct distance dependence_glance(const struct dependences *dependences,
     int64_t distance;
     if (read_off_distance(dependences, dependence, from, to, &distance))
         return (struct distance){(double)distance, (double)distance};
-    return (struct distance){outer_loops_agree ? 0 : -INFINITY, INFINITY};
+    if (outer_loops_agree)
+        return (struct distance){0, INFINITY};
+
+    return shared ? (struct distance){-INFINITY, INFINITY}
+                  : window_distance(dependences, dependence, from, to);
 }
 
 double dependence_least(const struct dependences *dependences, struct dependence *dependence,

@@ -41,6 +41,11 @@ struct distance dependence_glance(const struct dependences *dependences,
 double dependence_least(const struct dependences *dependences, struct dependence *dependence,
                         const struct poly *from, const struct poly *to);
 
+enum { WIDEST_WINDOW = 16 };
+
+/* The values of a constant plus multiples of counters with constant bounds; false for any other. */
+bool constant_span(const struct statement *statement, const struct poly *poly, int64_t *least,
+                   int64_t *most);
 /* The write, then the reads. */
 struct accesses statement_accesses(struct arena *arena, const struct statement *statement);
 struct symbols statement_counters(struct arena *arena, const struct statement *statement);

@@ -10,7 +10,7 @@ enum { COLUMN_WALK_PENALTY = 3 };
 /* The loops around a statement, outermost first, and their typical trip counts. */
 struct measure {
     int depth;
-    const struct symbol *counter[MAX_DEPTH];
+    struct symbol *counter[MAX_DEPTH];
     double trips[MAX_DEPTH];
     double points;
 };
@@ -23,6 +23,7 @@ double measure_axis(struct axis axis);
 int cache_bytes(const struct cpu *cpu, int level);
 bool moves_through_memory(struct arena *arena, const struct statement *statement,
                           const struct symbol *counter);
+void size_caches(const struct fragment *whole); /* before anything is priced */
 bool sizes_are_guessed(const struct region *region);
 /* The bytes of memory that one run of the statements touches, those of `but` left out. */
 double footprint(struct arena *arena, struct statements statements, struct tensors but);

@@ -14,8 +14,9 @@ struct planner {
     const struct plan_request *request;
     const struct kernel_target *target;
     struct solver *solver;
-    int64_t steps;           /* statements priced so far */
-    size_t allocated_before; /* in the arena */
+    double usable_cache[CACHE_LEVELS]; /* in bytes */
+    int64_t steps;                     /* statements priced so far */
+    size_t allocated_before;           /* in the arena */
     int64_t considered, pruned;
     const struct node *runner_up;
 };

@@ -26,6 +26,7 @@ static struct fragment whole_region(struct planner *planner, struct privatised p
              CLONE(planner->arena, struct buffer, &(struct buffer){.tensor = *tensor}));
     struct fragment whole = fragment_of(&outside, privatised.statements);
     whole.is_whole = true;
+    size_caches(&whole);
     if (!sizes_are_guessed(planner->region))
         settle_in_caches(&whole);
     return whole;

@@ -3,7 +3,8 @@
 #include "passes/plan/cost.h"
 #include "passes/plan/search.h"
 
-/* Whether every access has this subscript at a constant offset from its statement's position. */
+/* Whether every access has this subscript at a small constant offset from its statement's position.
+ */
 static bool follows(const struct fragment *fragment, struct round round,
                     const struct tensor *tensor, int dimension, int64_t *least, int64_t *most)
 {
@@ -11,14 +12,16 @@ static bool follows(const struct fragment *fragment, struct round round,
     *most = INT64_MIN;
     for (int m = 0; m < fragment->members.count; m++)
         FOR_EACH (access, fragment->members.at[m].accesses) {
-            int64_t offset;
+            int64_t low, high;
             if ((*access)->tensor != tensor)
                 continue;
-            if (!poly_is_constant(poly_sub((*access)->subscript[dimension], round.position[m]),
-                                  &offset))
+            if (!constant_span(fragment->members.at[m].statement,
+                               poly_sub((*access)->subscript[dimension], round.position[m]), &low,
+                               &high) ||
+                high - low > WIDEST_WINDOW)
                 return false;
-            *least = offset < *least ? offset : *least;
-            *most = offset > *most ? offset : *most;
+            *least = low < *least ? low : *least;
+            *most = high > *most ? high : *most;
         }
     return *least <= *most;
 }

@@ -88,7 +88,9 @@ static const char *sweep_kind(struct arena *arena, const struct statement *state
             if ((*a)->tensor == (*b)->tensor && (*a)->address &&
                 !poly_varies(poly_sub((*a)->address, (*b)->address)) && poly_varies((*a)->address))
                 return "stencil";
-    for (int d = 0; d < statement->depth && statement->value->kind == EXPR_READ; d++)
+    for (int d = 0; d < statement->depth && statement->value->kind == EXPR_READ &&
+                    statement->write->address && statement->value->access->address;
+         d++)
         if (is_contiguous(arena, statement->write, statement->loop[d]->counter) &&
             access_uses(statement->value->access, statement->loop[d]->counter) &&
             !is_contiguous(arena, statement->value->access, statement->loop[d]->counter))
@@ -102,7 +104,9 @@ static const char *statement_kind(struct arena *arena, const struct statement *s
     bool accumulates = loops_missed(statement, statement->write) &&
                        accesses_hold(statement_reads(arena, statement), statement->write);
     bool is_stencil = !strcmp(as_sweep, "stencil");
-    return accumulates && !is_stencil ? reduction_kind(arena, statement) : as_sweep;
+    return accumulates && (!is_stencil || statement->write->tensor->storage == STORAGE_PRIVATE)
+               ? reduction_kind(arena, statement)
+               : as_sweep;
 }
 
 static bool is_zero(const struct expr *expr)
@@ -121,7 +125,8 @@ static void name_operations(struct arena *arena, const struct statement *stateme
         return;
     for (int o = 0; o < expr->arity; o++) {
         const struct expr *operand = expr->operand[o];
-        if (expr->op == OP_ADD && operand->kind == EXPR_READ && !operand->access->tensor->written &&
+        if (expr->op == OP_ADD && operand->kind == EXPR_READ &&
+            !loops_missed(statement, statement->write) && !operand->access->tensor->written &&
             loops_missed(statement, operand->access) && poly_varies(operand->access->address))
             name_once(arena, names, "bias");
         if ((expr->op == OP_MAX || expr->op == OP_SELECT) && is_zero(operand) &&

@@ -17,6 +17,13 @@ int cache_bytes(const struct cpu *cpu, int level)
     return bytes[level] > 0 ? bytes[level] : typical[level];
 }
 
+static bool alternates(const struct poly *address, struct symbol *counter)
+{
+    return poly_equal(
+        address,
+        poly_substitute(address, counter, poly_offset(poly_symbol(address->arena, counter), 2)));
+}
+
 /* Over the loops from `first` inwards.  Loops with one stride, as in x[i + k], overlap. */
 static double access_footprint(struct arena *arena, const struct access *access,
                                const struct measure *m, int first, bool by_lines)
@@ -28,6 +35,11 @@ static double access_footprint(struct arena *arena, const struct access *access,
             continue;
         const struct poly *step = access_stride(arena, access, m->counter[d]);
         stride[count] = step ? fabs(poly_estimate(step)) : 1e9 + d;
+        /* Two arrays that trade places at each step. */
+        if (!step && access->address && alternates(access->address, m->counter[d])) {
+            elements *= 2;
+            continue;
+        }
         finest = fmin(finest, stride[count]);
         int same = 0;
         while (stride[same] != stride[count])
@@ -108,12 +120,18 @@ bool sizes_are_guessed(const struct region *region)
 }
 
 /* Real arrays are often far larger than assumed ones, so a plan made on a guess does not count on
-   much of the last level. */
-static double usable_cache(const struct planner *planner, int level)
+   the last level to hold them. */
+void size_caches(const struct fragment *whole)
 {
     enum { GUESSED_LIMIT = 3 << 20 };
-    int bytes = cache_bytes(planner->target->cpu, level);
-    return bytes > GUESSED_LIMIT && sizes_are_guessed(planner->region) ? GUESSED_LIMIT : bytes;
+    struct planner *planner = whole->planner;
+    double *usable = planner->usable_cache;
+    for (int level = 0; level < CACHE_LEVELS; level++)
+        usable[level] = cache_bytes(planner->target->cpu, level);
+    if (sizes_are_guessed(planner->region)) {
+        double bytes = footprint(planner->arena, fragment_statements(whole), (struct tensors){0});
+        usable[2] = fmin(usable[2], fmin(GUESSED_LIMIT, fmax(usable[1], bytes / 2)));
+    }
 }
 
 void settle_in_caches(struct fragment *body)
@@ -121,7 +139,7 @@ void settle_in_caches(struct fragment *body)
     const struct planner *planner = body->planner;
     double bytes = footprint(planner->arena, fragment_statements(body), (struct tensors){0});
     for (int level = 0; level < CACHE_LEVELS; level++)
-        body->fits[level] |= bytes <= usable_cache(planner, level);
+        body->fits[level] |= bytes <= planner->usable_cache[level];
 }
 
 /* The outermost loop whose body fits the cache is the last that gets any reuse from it. */
@@ -191,7 +209,7 @@ void charge_traffic(const struct fragment *fragment, const struct tile *tile, st
         PUSH(arena, statements, panel->fill);
     for (int level = 0; level < CACHE_LEVELS && !fragment->fits[level]; level++)
         cost->spent[RESOURCE_L2_BYTES + level] +=
-            misses(arena, tile, statements, usable_cache(fragment->planner, level));
+            misses(arena, tile, statements, fragment->planner->usable_cache[level]);
 }
 
 static double work_of(const struct fragment *fragment)

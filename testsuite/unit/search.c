@@ -143,6 +143,7 @@ static bool finds_optimum(unsigned seed, int *fused)
                               &target, solver_new(&arena), .steps = 0};
     struct fragment whole =
         fragment_of(&(struct fragment){.planner = &planner}, chain.region.statements);
+    size_caches(&whole);
     settle_in_caches(&whole);
 
     struct fragment unstripped = whole;
