@@ -35,6 +35,12 @@ bool poly_uses_any(const struct poly *poly, struct symbols symbols)
     return false;
 }
 
+bool poly_alternates(const struct poly *poly, struct symbol *counter)
+{
+    return poly_equal(
+        poly, poly_substitute(poly, counter, poly_offset(poly_symbol(poly->arena, counter), 2)));
+}
+
 void collect_counters(const struct poly *poly, struct symbols *counters)
 {
     FOR_EACH (term, *poly)

@@ -17,13 +17,6 @@ int cache_bytes(const struct cpu *cpu, int level)
     return bytes[level] > 0 ? bytes[level] : typical[level];
 }
 
-static bool alternates(const struct poly *address, struct symbol *counter)
-{
-    return poly_equal(
-        address,
-        poly_substitute(address, counter, poly_offset(poly_symbol(address->arena, counter), 2)));
-}
-
 /* Over the loops from `first` inwards.  Loops with one stride, as in x[i + k], overlap. */
 static double access_footprint(struct arena *arena, const struct access *access,
                                const struct measure *m, int first, bool by_lines)
@@ -36,7 +29,7 @@ static double access_footprint(struct arena *arena, const struct access *access,
         const struct poly *step = access_stride(arena, access, m->counter[d]);
         stride[count] = step ? fabs(poly_estimate(step)) : 1e9 + d;
         /* Two arrays that trade places at each step. */
-        if (!step && access->address && alternates(access->address, m->counter[d])) {
+        if (!step && access->address && poly_alternates(access->address, m->counter[d])) {
             elements *= 2;
             continue;
         }
