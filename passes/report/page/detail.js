@@ -71,7 +71,7 @@ function figureTables(region) {
 }
 
 function rooflines(region, others) {
-  const estimates = region.estimates ?? others.find((other) => other.estimates)?.estimates ?? [];
+  const estimates = region.estimates ?? others.find((other) => other.flops?.value)?.estimates ?? [];
   return estimates.length ? [columns(estimates.map((estimate) => roofline(estimate, region, others))), legend()] : [];
 }
 
