@@ -114,12 +114,12 @@ static void measure_arithmetic(struct machine *machine, const struct arithmetic_
     *best = fmax(*best, 1e-9 * bytes * probe->operations_per_byte / (seconds_now() - start));
 }
 
-/* Enough to overflow the level before it, and little enough to stay in this one. */
+/* Just enough to overflow the level before it: the best case that this level's ceiling covers. */
 static long working_set(const struct machine *machine, enum level level)
 {
     const int *kib = machine->cache_kib;
-    double wanted = level == LEVEL_MEMORY ? fmin(fmax(8.0 * kib[LEVEL_L3], 128 << 10), 1 << 20)
-                    : level == LEVEL_L3   ? fmin(4.0 * kib[LEVEL_L2], kib[LEVEL_L3] / 2.0)
+    double wanted = level == LEVEL_MEMORY ? fmin(fmax(3.0 * kib[LEVEL_L3], 64 << 10), 1 << 20)
+                    : level == LEVEL_L3   ? fmin(1.5 * kib[LEVEL_L2], kib[LEVEL_L3] / 2.0)
                                           : kib[level] / 2.0;
     return (long)wanted << 10;
 }

@@ -79,7 +79,7 @@ static void print_symbol(struct printer *p, struct symbol *symbol)
         fprintf(p->out, "s%d", position_of(p, &p->sizes, symbol));
 }
 
-/* It should hold that many addresses. */
+/* It may hold that many addresses. */
 static void print_sum(struct printer *p, const struct poly *poly, int addresses)
 {
     if (!poly->count)
@@ -96,7 +96,7 @@ static void print_sum(struct printer *p, const struct poly *poly, int addresses)
         }
     }
     /* No profile sees a size that is the distance between two pointers. */
-    p->depends_on_data |= addresses != 0;
+    p->depends_on_data |= addresses < 0;
 }
 
 static void print_poly(struct printer *p, const struct poly *poly)
@@ -188,8 +188,7 @@ static void print_expr(struct printer *p, const struct expr *expr)
     case EXPR_READ: print_access(p, expr->access); break;
     case EXPR_INDEX:
         fputs("(", p->out);
-        print_sum(p, expr->index,
-                  poly_as_symbol(expr->index) && poly_as_symbol(expr->index)->is_address);
+        print_sum(p, expr->index, 1);
         fputs(")", p->out);
         break;
     default: print_operation(p, expr);
