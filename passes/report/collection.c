@@ -89,6 +89,9 @@ static void set_times(struct entry *entry, const json_t *record)
     entry->stake = !isnan(entry->before)   ? entry->before - fmax(entry->best, 0)
                    : isfinite(entry->best) ? entry->best
                                            : rough_seconds(record);
+    /* Without a ceiling, nothing shows that the time could be won. */
+    if (isnan(entry->best) && !isnan(entry->before))
+        entry->stake = entry->before - entry->now;
     entry->stake = isfinite(entry->stake) ? fmax(entry->stake, 0) : 0;
 }
 
