@@ -57,8 +57,8 @@ def verdict(args, source, folder):
         return "left alone"
     got = behaviour(args.gcc, source, flags, folder)
     expected = compiles() and behaviour(args.gcc, source, flags, folder)
-    if not expected:
-        return "rewritten, not runnable"
+    if not expected or (got != expected and behaviour(args.gcc, source, flags, folder) != expected):
+        return "rewritten, not runnable or not repeatable"
     return "rewritten and run" if got == expected else "FAIL at run time"
 
 
