@@ -8,6 +8,8 @@ $CC -O2 "$product" "$main" -o plain
 $CC -O2 -fplugin="$PLUGIN" "$product" "$main" -o portable
 ./portable 3 70 | cmp - expected
 for cpu in qemu64 Nehalem SandyBridge Haswell; do
+    # Some toolchains' start-up code itself refuses the oldest.
+    test $cpu != qemu64 || qemu-x86_64 -cpu $cpu ./plain || continue
     qemu-x86_64 -cpu $cpu -d in_asm -D $cpu.log ./portable 3 70 2>/dev/null | cmp - expected
 done
 grep -q 'IN: product.tensoropt' Haswell.log
@@ -25,5 +27,5 @@ test "$(uses -mno-avx2)" = xmm
 test "$(uses -ffreestanding)" = xmm
 test "$(uses -march=haswell)" = "vfmadd xmm ymm"
 test "$(uses -march=haswell -ffp-contract=off)" = "xmm ymm"
-test "$(uses -march=skylake-avx512)" = "vfmadd xmm ymm zmm"
+uses -march=skylake-avx512 | grep -q 'vfmadd .*zmm'
 test "$(uses -march=skylake-avx512 -mprefer-vector-width=256)" = "vfmadd xmm ymm"

@@ -35,7 +35,7 @@ $with -DLINKAGE=static -c both.c 2>log
 grep -q "fused 2 loops" log
 
 $with -DLINKAGE= -flto -fPIC -fno-semantic-interposition -c helpers.c chains.c
-$with -flto -shared helpers.o chains.o -o chains.so 2>log
+$with -flto -fno-semantic-interposition -shared helpers.o chains.o -o chains.so 2>log
 grep -q "fused 2 loops" log
 
 # Calls on different memory stay calls.
