@@ -21,7 +21,7 @@ COMMON_FLAGS := -I. -D_GNU_SOURCE -DTENSOROPT_VERSION='"$(VERSION)"' $(CPPFLAGS)
 C_FLAGS := -std=gnu11 $(COMMON_FLAGS)
 CXX_FLAGS = -std=gnu++14 -fno-rtti -fno-exceptions -isystem $(GCC_PLUGIN_DIR)/include $(COMMON_FLAGS)
 CODE_FLAGS := $(WARNINGS) -fPIC -fvisibility=hidden -ffunction-sections -fdata-sections -MMD -MP
-LINK_FLAGS := -Wl,--gc-sections,--as-needed,--warn-unresolved-symbols $(LDFLAGS)
+LINK_FLAGS := -Wl,--gc-sections,--as-needed $(LDFLAGS)
 LIBRARIES := -lgmp -ljansson -lm
 COMMAND_LIBRARIES := -lelf -lgsl -lgslcblas -lisl $(LIBRARIES)
 # A GCC with isl built in would override part of a second copy, so the plugin uses that one alone.
