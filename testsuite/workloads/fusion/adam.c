@@ -22,10 +22,8 @@ KERNEL void adam_step(const struct adam *o, float *w, const float *g, size_t n, 
 void workload(void)
 {
     size_t n = dim(200, 40000, 5000000);
-    struct adam o = {0.01f, 0.9f, 0.999f, 1e-8f, output_f32(n), input_f32(n)};
+    struct adam o = {0.01f, 0.9f, 0.999f, 1e-8f, output_f32(n), output_f32(n)};
     float *w = output_f32(n), *g = input_f32(n);
-    for (size_t i = 0; i < n; i++)
-        o.v[i] += 0.5f;
     while (timing())
         adam_step(&o, w, g, n, 10);
 }
