@@ -14,7 +14,7 @@ KERNEL void adam_step(const struct adam *o, float *w, const float *g, size_t n, 
     for (size_t i = 0; i < n; i++)
         o->m[i] = o->beta1 * o->m[i] + (1 - o->beta1) * g[i];
     for (size_t i = 0; i < n; i++)
-        o->v[i] = o->beta2 * o->v[i] + (1 - o->beta2) * g[i] * g[i];
+        o->v[i] = o->beta2 * fabsf(o->v[i]) + (1 - o->beta2) * g[i] * g[i];
     for (size_t i = 0; i < n; i++)
         w[i] -= o->rate * (o->m[i] / fix1) / (sqrtf(o->v[i] / fix2) + o->epsilon);
 }
