@@ -105,17 +105,26 @@ static void before_each_pass(void *pass, void *)
 }
 
 /* GCC would warn of a kernel's stack frame under -Wstack-usage, and the user did not write it. */
-static bool were_warnings_inhibited;
+static bool were_warnings_inhibited, is_in_kernel;
 
 static void begin_function(void *, void *)
 {
     were_warnings_inhibited = warnings_inhibited();
-    warnings_inhibited() |= is_kernel(current_function_decl);
+    is_in_kernel = is_kernel(current_function_decl);
+    warnings_inhibited() |= is_in_kernel;
+    begin_kernel_passes();
+}
+
+static void override_gate(void *gate, void *)
+{
+    if (is_in_kernel)
+        *(bool *)gate = kernel_takes_pass(current_pass->name, *(bool *)gate);
 }
 
 static void end_function(void *, void *)
 {
     warnings_inhibited() = were_warnings_inhibited;
+    is_in_kernel = false;
 }
 
 static void place_pass(const char *plugin_name, opt_pass *pass, pass_positioning_ops position,
@@ -139,5 +148,6 @@ void register_passes(const char *plugin_name)
                PASS_POS_INSERT_AFTER, "ssa");
     register_callback(plugin_name, PLUGIN_PASS_EXECUTION, before_each_pass, NULL);
     register_callback(plugin_name, PLUGIN_ALL_PASSES_START, begin_function, NULL);
+    register_callback(plugin_name, PLUGIN_OVERRIDE_GATE, override_gate, NULL);
     register_callback(plugin_name, PLUGIN_ALL_PASSES_END, end_function, NULL);
 }

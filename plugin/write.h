@@ -50,6 +50,13 @@ void write_body(emitter *e, const struct kernel *kernel, const struct reading *c
 /* Into the current function; returns the condition that the gate returns. */
 tree write_gate(emitter *e, const struct kernel *gate, const vec<tree> &arguments);
 
+/* write_passes.cc */
+int count_innermost_loops(struct kernel_block block);
+tree kernel_optimization(const struct kernel *kernel);
+void begin_kernel_passes();
+/* Asked of each pass in turn; `would` is GCC's own answer. */
+bool kernel_takes_pass(const char *name, bool would);
+
 /* write_function.cc */
 /* The local function for a kernel of the current function.  Equal kernels share one. */
 tree write_kernel(struct arena *arena, const struct kernel *kernel, const struct reading *caller,

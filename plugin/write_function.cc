@@ -3,71 +3,6 @@
 
 #include "plugin/read.h"
 
-/* A kernel arrives vectorised, unrolled and ordered.  From GCC it wants only common
-   subexpressions, invariant motion, induction variables and registers, whatever the user's -O.
-   Options that are not named here stay as the caller has them. */
-static const char *const SWITCHED_ON[] = {
-    /* Its meaning */
-    "fwrapv", "ftrapping-math", "fsigned-zeros",
-    /* On GIMPLE */
-    "ftree-ccp", "ftree-forwprop", "ftree-fre", "ftree-copy-prop", "ftree-dce", "ftree-loop-im",
-    "ftree-loop-optimize", "ftree-coalesce-vars", "fguess-branch-probability",
-    /* On RTL; GCC inserts vzeroupper only with the first */
-    "fexpensive-optimizations", "fforward-propagate", "fmove-loop-invariants", "fcaller-saves",
-    "flra-remat", "fcprop-registers", "fpeephole2", "freorder-blocks", "fshrink-wrap",
-    "falign-loops", "falign-functions"};
-
-static const char *const SWITCHED_OFF[] = {
-    /* They would change its meaning */
-    "funsafe-math-optimizations", "fassociative-math", "freciprocal-math", "ffinite-math-only",
-    "fallow-store-data-races", "fdelete-null-pointer-checks", "fexceptions",
-    "fisolate-erroneous-paths-dereference", "fisolate-erroneous-paths-attribute",
-    /* They would move work away from where the plan put it, and cause spills */
-    "ftree-ter", "ftree-reassoc", "ftree-pre", "ftree-partial-pre", "fcode-hoisting", "ftree-sink",
-    "ftree-slsr", "fpredictive-commoning", "fgcse", "fgcse-after-reload", "fschedule-insns",
-    "fmove-loop-stores",
-    /* They would do again what the plan has done */
-    "ftree-vectorize", "ftree-loop-vectorize", "ftree-slp-vectorize", "ftree-loop-if-convert",
-    "funroll-loops", "funroll-all-loops", "funroll-completely-grow-size", "fpeel-loops",
-    "fsplit-loops", "funswitch-loops", "floop-interchange", "floop-unroll-and-jam",
-    "ftree-loop-distribution", "ftree-loop-distribute-patterns", "fversion-loops-for-strides",
-    "floop-nest-optimize", "fgraphite-identity", "floop-parallelize-all", "fprefetch-loop-arrays",
-    "ftree-ch", "fivopts", "ftree-loop-ivcanon",
-    /* They cost time and gain nothing here */
-    "ftree-vrp", "ftree-dominator-opts", "fthread-jumps", "fsplit-paths", "ftracer", "ftree-pta",
-    "ftree-dse", "fdse", "ftree-sra", "ftree-bit-ccp", "ftree-tail-merge", "fcrossjumping",
-    "fstore-merging", "foptimize-strlen", "fssa-backprop", "ftree-phiprop", "ftree-cselim",
-    "frerun-cse-after-loop", "fcse-follow-jumps", "fschedule-insns2", "frename-registers", "fweb",
-    "fipa-modref", "fipa-pure-const", "freorder-blocks-and-partition", "fvar-tracking",
-    "fvar-tracking-assignments", "fbranch-probabilities"};
-
-/* An option that this GCC lacks, or does not keep for each function, is passed over. */
-static void set_switch(gcc_options *options, const char *name, int value)
-{
-    size_t found = find_opt(name, CL_COMMON);
-    if (found < cl_options_count && (cl_options[found].flags & CL_OPTIMIZATION))
-        set_option(options, NULL, found, value, NULL, {}, UNKNOWN_LOCATION, NULL);
-}
-
-static tree kernel_optimization()
-{
-    gcc_options options = global_options;
-    options.x_optimize = 2;
-    options.x_optimize_size = options.x_optimize_fast = 0;
-    options.x_flag_fp_contract_mode = FP_CONTRACT_OFF;
-    options.x_flag_reorder_blocks_algorithm = REORDER_BLOCKS_ALGORITHM_STC;
-    options.x_flag_tree_parallelize_loops = 1;
-    options.x_str_align_loops = "32";
-    /* Both keep the costliest work, which is for each loop, to those that matter: the innermost. */
-    options.x_param_ira_max_loops_num = 24;
-    options.x_param_iv_max_considered_uses = 48;
-    for (const char *name : SWITCHED_ON)
-        set_switch(&options, name, true);
-    for (const char *name : SWITCHED_OFF)
-        set_switch(&options, name, false);
-    return build_optimization_node(&options, &global_options_set);
-}
-
 static const char KERNEL_MARK[] = "tensoropt kernel";
 
 bool is_kernel(tree function)
@@ -75,9 +10,10 @@ bool is_kernel(tree function)
     return lookup_attribute(KERNEL_MARK, DECL_ATTRIBUTES(function));
 }
 
-static void set_options(tree function, const struct kernel_target *target)
+static void set_options(tree function, const struct kernel *kernel)
 {
-    tree optimization = kernel_optimization();
+    const struct kernel_target *target = kernel->target;
+    tree optimization = kernel_optimization(kernel);
     DECL_FUNCTION_SPECIFIC_TARGET(function) = DECL_FUNCTION_SPECIFIC_TARGET(current_function_decl);
     DECL_FUNCTION_SPECIFIC_OPTIMIZATION(function) = optimization;
     if (!target->attribute)
@@ -123,7 +59,7 @@ static tree declare(const struct kernel *kernel, location_t location)
     DECL_STATIC_DESTRUCTOR(function) = kernel->runs_at_exit;
     for (const char *attribute : {KERNEL_MARK, "noipa", "no_stack_protector"})
         add_attribute(function, attribute);
-    set_options(function, kernel->target);
+    set_options(function, kernel);
     return function;
 }
 

@@ -276,14 +276,6 @@ static void write_if(writer *w, const struct kernel_instruction *at)
     resume_at(w, join);
 }
 
-static bool holds_loop(struct kernel_block block)
-{
-    FOR_EACH (at, block)
-        if ((*at)->step == STEP_LOOP || holds_loop((*at)->body) || holds_loop((*at)->otherwise))
-            return true;
-    return false;
-}
-
 static void write_loop(writer *w, const struct kernel_instruction *at)
 {
     basic_block outer_exit = w->loop_exit;
@@ -291,7 +283,7 @@ static void write_loop(writer *w, const struct kernel_instruction *at)
     profile_count entered = w->e->block->count;
     basic_block header = new_block_after(w->e->block), exit = new_block_after(header);
     w->loop_exit = exit;
-    w->loop_rounds = holds_loop(at->body) ? OUTER_ROUNDS : INNERMOST_ROUNDS;
+    w->loop_rounds = count_innermost_loops(at->body) ? OUTER_ROUNDS : INNERMOST_ROUNDS;
     profile_count rounds = entered.apply_scale(w->loop_rounds, 1);
     resume_at(w, header);
     header->count = rounds;

@@ -29,3 +29,6 @@ test "$(uses -march=haswell)" = "vfmadd xmm ymm"
 test "$(uses -march=haswell -ffp-contract=off)" = "xmm ymm"
 uses -march=skylake-avx512 | grep -q 'vfmadd .*zmm'
 test "$(uses -march=skylake-avx512 -mprefer-vector-width=256)" = "vfmadd xmm ymm"
+
+# SSE code is slow after a kernel that leaves the upper halves of the registers in use.
+$CC -O1 -mno-avx512f -fplugin="$PLUGIN" -S "$product" -o - | grep -q vzeroupper
