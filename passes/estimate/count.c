@@ -45,16 +45,21 @@ static void add_operations(struct operations *sum, struct operations more)
     sum->depends_on_data |= more.depends_on_data;
 }
 
-/* A value that is used twice is one node, and is worked out once.  A select takes one arm. */
+static bool is_among(struct exprs exprs, const struct expr *expr)
+{
+    FOR_EACH (other, exprs)
+        if (*other == expr || (expr->written && (*other)->written == expr->written))
+            return true;
+    return false;
+}
+
+/* A value that is used twice is worked out once.  A select takes one arm. */
 static struct operations operations_of(struct arena *arena, const struct expr *expr,
                                        struct exprs *seen)
 {
     struct operations sum = {0};
-    if (!expr || (expr->kind != EXPR_OP && expr->kind != EXPR_CALL))
+    if (!expr || (expr->kind != EXPR_OP && expr->kind != EXPR_CALL) || is_among(*seen, expr))
         return sum;
-    FOR_EACH (old, *seen)
-        if (*old == expr)
-            return sum;
     PUSH(arena, *seen, expr);
     sum.flops = flops_of(expr);
     sum.special_calls = expr->kind == EXPR_CALL || expr->op == OP_SQRT;
@@ -126,46 +131,95 @@ static struct count count_of(struct census *census, struct tally tally, enum acc
         formula_evaluate(census->algebra.formulas, formula, census->algebra.sizes)};
 }
 
-static void count_arithmetic(struct census *census, struct instances_list statements,
-                             struct counts *counts)
+struct arithmetic {
+    struct tally flops, special_calls;
+    enum accuracy accuracy;
+    double weight[ELEMENT_COUNT];
+    enum element element;
+    struct exprs moved; /* counted already, where they are written */
+};
+
+/* Returns the values that the last of them has seen. */
+static struct exprs add_arithmetic(struct census *census, struct instances_list statements,
+                                   struct arithmetic *sum)
 {
     struct arena *arena = census->algebra.arena;
-    struct tally flops = tally_zero(census), special_calls = flops, runs = flops;
-    enum accuracy accuracy = COUNT_EXACT;
-    double weight[ELEMENT_COUNT] = {0};
-    struct exprs seen = {0};
+    struct tally runs = tally_zero(census);
+    struct exprs seen = sum->moved;
     FOR_EACH (next, statements) {
         if (next == statements.at || next->is_part || next[-1].is_part ||
             !same_instances(next[-1].statement, next->statement)) {
-            seen.count = 0;
+            seen.count = sum->moved.count;
             census_begin(census);
             runs = census_count(census, isl_set_copy(next->set));
-            if (!census_end(census)) {
-                accuracy = COUNT_UNKNOWN;
-                break;
-            }
+            sum->accuracy = census_end(census) ? sum->accuracy : COUNT_UNKNOWN;
         }
+        if (!sum->accuracy)
+            break;
         struct operations each = statement_operations(arena, next->statement, &seen);
-        flops = tally_add(flops, runs, each.flops);
-        special_calls = tally_add(special_calls, runs, each.special_calls);
+        sum->flops = tally_add(sum->flops, runs, each.flops);
+        sum->special_calls = tally_add(sum->special_calls, runs, each.special_calls);
         if (each.depends_on_data || (!next->is_exact && each.flops + each.special_calls))
-            accuracy = COUNT_AT_MOST;
+            sum->accuracy = COUNT_AT_MOST;
         const struct polynomial *times = polynomial_value(runs.expanded);
         enum element element = statement_element(arena, next->statement);
-        weight[element] +=
+        sum->weight[element] +=
             (each.flops + 0.01) * (times->count ? mpq_get_d(times->at->coefficient) : 1);
-        if (weight[element] > weight[counts->element])
-            counts->element = element;
+        if (sum->weight[element] > sum->weight[sum->element])
+            sum->element = element;
     }
-    counts->flops = count_of(census, flops, accuracy);
-    counts->special_calls = count_of(census, special_calls, accuracy);
+    return seen;
 }
 
-static void count_bytes(struct census *census, struct instances_list statements,
-                        struct counts *counts)
+static void free_instances(struct instances_list statements)
+{
+    FOR_EACH (instances, statements)
+        isl_set_free(instances->set);
+}
+
+/* After `t = a * b`, a region has `y[j] += (a * b) * x[j]`, but that product is not in the loop. */
+static void add_moved_arithmetic(struct census *census, const struct statement *user,
+                                 const struct expr *expr, struct arithmetic *sum)
+{
+    if (!expr || !sum->accuracy || is_among(sum->moved, expr))
+        return;
+    for (int o = 0; o < expr->arity; o++)
+        add_moved_arithmetic(census, user, expr->operand[o], sum);
+    const struct written_op *written = expr->written;
+    if (!written || !written->is_moved || written->depth > user->depth ||
+        written->conditions > user->conditions.count || !holds_data(expr))
+        return;
+    struct statement *home = CLONE(census->algebra.formulas, struct statement, user);
+    home->depth = written->depth;
+    home->conditions.count = home->conditions.capacity = written->conditions;
+    home->predicate = NULL;
+    home->value = expr;
+    const struct statement *alone = home;
+    struct instances_list parts = find_instances(census, (struct statements){&alone, 1, 1});
+    sum->moved = add_arithmetic(census, parts, sum);
+    PUSH(census->algebra.arena, sum->moved, expr);
+    free_instances(parts);
+}
+
+static void count_arithmetic(struct census *census, const struct region *region,
+                             struct instances_list statements, struct counts *counts)
+{
+    struct arithmetic sum = {tally_zero(census), tally_zero(census), .accuracy = COUNT_EXACT};
+    FOR_EACH (statement, region->statements) {
+        add_moved_arithmetic(census, *statement, (*statement)->predicate, &sum);
+        add_moved_arithmetic(census, *statement, (*statement)->value, &sum);
+    }
+    add_arithmetic(census, statements, &sum);
+    counts->element = sum.element;
+    counts->flops = count_of(census, sum.flops, sum.accuracy);
+    counts->special_calls = count_of(census, sum.special_calls, sum.accuracy);
+}
+
+static void count_bytes(struct census *census, const struct region *region,
+                        struct instances_list statements, struct counts *counts)
 {
     struct traffic in, out;
-    count_traffic(census, statements, &in, &out);
+    count_traffic(census, &region->site, statements, &in, &out);
     counts->bytes_in = count_of(census, in.bytes, in.accuracy);
     counts->bytes_out = count_of(census, out.bytes, out.accuracy);
     counts->bytes = count_of(census, tally_add(in.bytes, out.bytes, 1),
@@ -202,12 +256,11 @@ struct counts count_region(struct arena *arena, const struct region *region)
     struct census census;
     census_open(&census, arena);
     struct instances_list statements = find_instances(&census, region->statements);
-    count_arithmetic(&census, statements, &counts);
-    count_bytes(&census, statements, &counts);
+    count_arithmetic(&census, region, statements, &counts);
+    count_bytes(&census, region, statements, &counts);
     counts.holds_when = census_conditions(&census);
     counts.sizes = census.algebra.sizes;
-    FOR_EACH (instances, statements)
-        isl_set_free(instances->set);
+    free_instances(statements);
     census_close(&census);
     if (arena->overflowed && !had_overflowed)
         counts.bytes = counts.bytes_in = counts.bytes_out = counts_unknown().bytes;

@@ -4,6 +4,7 @@
 #include "passes/estimate/traffic.h"
 
 #include "passes/analyse/bounds.h"
+#include "passes/raise/algebra.h"
 
 enum { MOST_SPLITS = 4 }; /* in a row */
 
@@ -13,6 +14,17 @@ struct splitter {
     struct instances_list list;
 };
 
+/* A test of sizes alone is a flag, which an assumed value cannot settle. */
+static bool is_decided_by_sizes(const struct poly *poly)
+{
+    struct symbols symbols = {0};
+    poly_collect_symbols(poly, &symbols);
+    FOR_EACH (symbol, symbols)
+        if ((*symbol)->is_address || (!(*symbol)->right && (*symbol)->size_origin <= SIZE_ASSUMED))
+            return poly_varies(poly);
+    return true;
+}
+
 /* The constraints, each >= 0, of a comparison of indices other than `!=`; none if it is not one.
    Unsigned, a negative value is a large one. */
 static struct polys comparison_constraints(struct arena *arena, const struct expr *test, enum op op)
@@ -21,7 +33,7 @@ static struct polys comparison_constraints(struct arena *arena, const struct exp
     bool is_reversed = op == OP_GT || op == OP_GE;
     const struct poly *less = expr_as_poly(arena, test->operand[is_reversed]);
     const struct poly *more = expr_as_poly(arena, test->operand[!is_reversed]);
-    if (!less || !more || !poly_varies(poly_sub(more, less)) || !census_can_take(less) ||
+    if (!less || !more || !is_decided_by_sizes(poly_sub(more, less)) || !census_can_take(less) ||
         !census_can_take(more))
         return constraints;
     PUSH(arena, constraints, poly_offset(poly_sub(more, less), -(op == OP_LT || op == OP_GT)));

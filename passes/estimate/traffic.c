@@ -35,12 +35,12 @@ static void add_touch(struct arena *arena, struct arrays *arrays, const void *id
     PUSH(arena, array->touches, touch);
 }
 
-static const struct symbol *base_of(const struct symbol *entry)
+static const struct symbol *base_of(const struct poly *address)
 {
-    FOR_EACH (term, *entry->left)
+    FOR_EACH (term, *address)
         if (term->degree == 1 && term->factor[0]->is_address)
             return term->factor[0];
-    return entry;
+    return NULL;
 }
 
 static void add_table_reads(struct arena *arena, struct arrays *arrays, const struct touch *user,
@@ -53,7 +53,7 @@ static void add_table_reads(struct arena *arena, struct arrays *arrays, const st
                               .address = (*entry)->left,
                               .bytes = scalar_bytes((*entry)->type),
                               .is_certain = user->is_certain};
-        add_touch(arena, arrays, base_of(*entry), touch);
+        add_touch(arena, arrays, base_of(touch.address) ?: *entry, touch);
         add_table_reads(arena, arrays, &touch, touch.address);
     }
 }
@@ -203,8 +203,16 @@ static void count_array(struct census *census, struct touches touches, bool of_w
         traffic->accuracy = accuracy;
 }
 
-void count_traffic(struct census *census, struct instances_list statements, struct traffic *in,
-                   struct traffic *out)
+/* A scalar that the code after the region uses is in a register there. */
+static bool is_result(const struct site *site, const struct touch *touch)
+{
+    const struct symbol *base = base_of(touch->address);
+    return site->results.count && base && base->kind == SYMBOL_ARGUMENT &&
+           base->argument == site->arguments.count;
+}
+
+void count_traffic(struct census *census, const struct site *site, struct instances_list statements,
+                   struct traffic *in, struct traffic *out)
 {
     *in = *out = (struct traffic){tally_zero(census), COUNT_EXACT};
     struct arrays arrays = collect_arrays(census->algebra.formulas, statements);
@@ -212,7 +220,8 @@ void count_traffic(struct census *census, struct instances_list statements, stru
         bool is_read = false, outlives = false;
         FOR_EACH (touch, array->touches) {
             is_read |= !touch->is_write;
-            outlives |= touch->is_write && touch->access->tensor->storage == STORAGE_VISIBLE;
+            outlives |= touch->is_write && touch->access->tensor->storage == STORAGE_VISIBLE &&
+                        !is_result(site, touch);
         }
         if (is_read && in->accuracy)
             count_array(census, array->touches, false, in);

@@ -35,8 +35,8 @@ struct traffic {
     enum accuracy accuracy;
 };
 
-void count_traffic(struct census *census, struct instances_list statements, struct traffic *in,
-                   struct traffic *out);
+void count_traffic(struct census *census, const struct site *site, struct instances_list statements,
+                   struct traffic *in, struct traffic *out);
 
 /* Splits the addresses of the reads of one array into subscripts.  Returns whether they are equal
    wherever the addresses are; if not, that depends on the data. */

@@ -45,6 +45,14 @@ enum expr_kind {
     EXPR_CALL,
 };
 
+/* Stands for one operation of the source, in all its copies.  One that is moved into further loops
+   or branches is written in the first `depth` loops of its statement, and under the first
+   `conditions`.  Only counts depend on it. */
+struct written_op {
+    bool is_moved;
+    int depth, conditions;
+};
+
 struct expr {
     enum expr_kind kind;
     enum scalar type;
@@ -57,7 +65,8 @@ struct expr {
     const struct callee *callee;
     int arity;
     const struct expr *operand[MAX_OPERANDS];
-    int size; /* nodes, counted as a tree */
+    int size;                   /* nodes, counted as a tree */
+    struct written_op *written; /* or null */
 };
 
 struct exprs LIST(const struct expr *);

@@ -16,6 +16,19 @@ static void add_conditions(struct raising *r, struct context *context, struct po
             PUSH(r->arena, *conditions, *condition);
 }
 
+void note_move(struct raising *r, const struct expr *formula, struct context *home)
+{
+    if (!formula->written || formula->written->is_moved)
+        return;
+    for (const struct context *context = home; context; context = context->parent)
+        if (context->tests.count || context->kind == CONTEXT_ANY)
+            return;
+    const struct loop *loops[MAX_DEPTH];
+    struct polys conditions = {0};
+    add_conditions(r, home, &conditions);
+    *formula->written = (struct written_op){true, context_loops(home, loops), conditions.count};
+}
+
 void place_statement(struct emitter *e, struct context *context, int position,
                      const struct access *write, const struct expr *value, struct place place)
 {

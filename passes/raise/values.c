@@ -238,8 +238,12 @@ const struct expr *use(struct emitter *e, const struct ssa_value *value, struct 
         return is_steady ? formula_of(e, value) : operation_at(e, value, at);
     }
     struct usage *usage = usage_of(r, value);
-    if (!usage->copy[0] && can_be_inlined(e, value, formula_of(e, value), at))
+    if (!usage->copy[0] && can_be_inlined(e, value, formula_of(e, value), at)) {
+        struct context *home = context_of(r, value);
+        if (home != at.given && context_holds(home, at.given))
+            note_move(r, usage->formula, home);
         return usage->formula;
+    }
     spill(e, value);
     return read_variable(usage->copy[0], at);
 }
@@ -296,12 +300,21 @@ static const struct expr *make_formula(struct emitter *e, const struct ssa_value
     return retyped(r->arena, expr_read(r->arena, touch->access), value->type);
 }
 
+static const struct expr *as_one_operation(struct arena *arena, const struct expr *formula)
+{
+    if (!formula->arity || formula->written)
+        return formula;
+    struct expr *marked = CLONE(arena, struct expr, formula);
+    marked->written = NEW(arena, struct written_op);
+    return marked;
+}
+
 const struct expr *formula_of(struct emitter *e, const struct ssa_value *value)
 {
     struct usage *usage = usage_of(e->r, value);
     if (!usage->formula) {
         descend(e->r);
-        usage->formula = make_formula(e, value);
+        usage->formula = as_one_operation(e->r->arena, make_formula(e, value));
         e->r->depth--;
     }
     return usage->formula;

@@ -78,6 +78,8 @@ void find_last_values(struct raising *r);
 void emit_results(struct emitter *e);
 
 /* statements.c */
+/* Notes that `formula`, which is written in `home`, is used further in. */
+void note_move(struct raising *r, const struct expr *formula, struct context *home);
 void place_statement(struct emitter *e, struct context *context, int position,
                      const struct access *write, const struct expr *value, struct place place);
 

@@ -1,90 +1,69 @@
-/* Stands in for the workloads' harness: runs a kernel once at its tiny size, and prints the flops
-   and compulsory bytes that it really had.  trace.py builds the kernel with ThreadSanitizer's calls
-   at each access, which land here, and with a count after each arithmetic instruction. */
+/* Stands in for the workloads' harness: runs a kernel once at its tiny size, and writes the events
+   that trace.py's instrumentation has logged.  A child does the same on other integers, at the same
+   addresses, which shows the instructions that work on integer data. */
 #include <malloc.h>
-#include <search.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
 
 #include "testsuite/workloads/harness.h"
 
-enum { STACK_REACH = 1 << 20 };
+/* As trace.py numbers them. */
+enum kind { READ, WRITE, FLOP, INTEGER, SPECIAL, CLOCK, FREE, HEAP, WORD, READ_REAL, CALLER };
+enum { MAX_EVENTS = 1 << 22, MAX_CALLS = 62, BILLION = 1000000000 };
 
-struct byte {
-    const char *address;
-    bool is_incoming, is_outgoing;
+struct event {
+    uint32_t kind, size;
+    const void *address;
 };
 
-long traced_flops;
-static long bytes;
-static bool is_tracing;
-static void *touched;
+static struct event events[MAX_EVENTS], *first_event, *last_event;
+struct event *next_event = events;
+static int seed, clock_readings;
 
-static int compare_bytes(const void *a, const void *b)
+static void add(enum kind kind, const void *address, size_t size)
 {
-    const char *left = ((const struct byte *)a)->address,
-               *right = ((const struct byte *)b)->address;
-    return (left > right) - (left < right);
+    *next_event++ = (struct event){kind, (uint32_t)size, address};
 }
 
-static void touch(const char *address, long size, bool is_write)
+/* The profile reads it before and after a region.  Call k lasts 2^k ns, so the time in a line of
+   the profile is the set of its calls. */
+int traced_clock_gettime(clockid_t clock, struct timespec *time)
 {
-    extern char end; /* of static data, which like the stack holds only sizes and addresses */
-    if (!is_tracing || address < &end ||
-        labs(address - (const char *)__builtin_frame_address(0)) < STACK_REACH)
-        return;
-    for (long b = 0; b < size; b++) {
-        struct byte **found =
-            tfind(&(struct byte){.address = address + b}, &touched, compare_bytes);
-        struct byte *byte = found ? *found : malloc(sizeof *byte);
-        if (!found) {
-            *byte = (struct byte){address + b, !is_write, false};
-            tsearch(byte, &touched, compare_bytes);
-            bytes += byte->is_incoming;
-        }
-        bytes += is_write && !byte->is_outgoing;
-        byte->is_outgoing |= is_write;
-    }
+    (void)clock;
+    *time = (struct timespec){0};
+    if (!first_event || last_event)
+        return 0;
+    int call = clock_readings / 2;
+    if (call > MAX_CALLS)
+        abort();
+    long now = (long)(clock_readings++ % 2) << call;
+    *time = (struct timespec){now / BILLION, now % BILLION};
+    add(CLOCK, NULL, 0);
+    return 0;
 }
 
-/* NOLINTBEGIN(bugprone-reserved-identifier): the compiler and the linker choose these names */
-#define HOOKS(size)                                                                                \
-    void __tsan_read##size(const char *address)                                                    \
-    {                                                                                              \
-        touch(address, size, false);                                                               \
-    }                                                                                              \
-    void __tsan_write##size(const char *address)                                                   \
-    {                                                                                              \
-        touch(address, size, true);                                                                \
-    }
-HOOKS(1)
-HOOKS(2)
-HOOKS(4)
-HOOKS(8)
-HOOKS(16)
-
-void __tsan_read_range(const char *address, long size)
+/* No block is ever reused. */
+void traced_free(void *block)
 {
-    touch(address, size, false);
-}
-void __tsan_write_range(const char *address, long size)
-{
-    touch(address, size, true);
-}
-void __tsan_init(void)
-{
+    add(FREE, block, malloc_usable_size(block));
 }
 
-/* What is freed does not outlive the kernel.  It is never reused either. */
-void __wrap_free(char *block)
+void *traced_memset(void *to, int byte, size_t size)
 {
-    for (size_t b = 0; is_tracing && b < malloc_usable_size(block); b++) {
-        struct byte **found = tfind(&(struct byte){.address = block + b}, &touched, compare_bytes);
-        bytes -= found && (*found)->is_outgoing;
-    }
+    add(WRITE, to, size);
+    return memset(to, byte, size);
 }
-/* NOLINTEND(bugprone-reserved-identifier) */
+
+void *traced_memmove(void *to, const void *from, size_t size)
+{
+    add(READ, from, size);
+    add(WRITE, to, size);
+    return memmove(to, from, size);
+}
 
 int dim(int tiny, int medium, int large)
 {
@@ -97,7 +76,7 @@ int dim(int tiny, int medium, int large)
     {                                                                                              \
         __typeof__(type) *array = malloc((n + 1) * sizeof(type));                                  \
         for (size_t i = 0; i < n; i++)                                                             \
-            array[i] = (type)(1 + i % 7) / (type)((type)0.5 ? 16 : 1);                             \
+            array[i] = (type)0.5 ? (type)(1 + i % 7) / 16 : (type)(1 + seed + i % 7);              \
         return array;                                                                              \
     }
 ARRAY(input_f32, float)
@@ -110,14 +89,29 @@ ARRAY(output_i32, int32_t)
 
 int timing(void)
 {
-    if (is_tracing)
-        printf("%ld %ld\n", traced_flops, bytes);
-    traced_flops = 0;
-    return is_tracing = !is_tracing;
+    if (first_event) {
+        last_event = next_event;
+        return 0;
+    }
+    first_event = next_event;
+    add(CALLER, __builtin_frame_address(0), 0);
+    return 1;
 }
 
 int main(void)
 {
+    mallopt(M_MMAP_MAX, 0);
+    extern char end; /* of static data */
+    const char *heap = &end;
+    seed = !fork();
     workload();
-    return 0;
+    next_event = last_event;
+    add(HEAP, heap, (size_t)((const char *)sbrk(0) - heap));
+    FILE *log = fopen(seed ? "other-events" : "events", "wb");
+    fwrite(first_event, sizeof *events, (size_t)(next_event - first_event), log);
+    fclose(log);
+    if (seed)
+        _exit(0); /* without a profile */
+    int status;
+    return wait(&status) < 0 || status;
 }

@@ -64,6 +64,36 @@ END
 holds "r[0]['sizes'] == {'a': 32, 'b': 1024, 'c': 3, 'd': 1026}"
 holds "set(r[0]['size_origins'].values()) == {'assumed'}"
 
+# Arithmetic is counted once, where it is written.  A scalar result is no traffic.
+estimate sizes=rows=10,n=7 <<'END'
+float f(int rows, int n, float a, const float *x, const float *b, float *restrict y) {
+    float total = 0;
+    for (int i = 0; i < 2 * rows; i++) {
+        float scale = a * b[i];
+        for (int j = 0; j < n; j++) {
+            float gap = x[j] - a;
+            y[i * n + j] = scale * gap * gap;
+        }
+        total += b[i];
+    }
+    return total;
+}
+END
+holds "r[0]['flops'] == {'formula': '6*n*rows + 4*rows', 'value': 460, 'accuracy': 'exact'}"
+holds "r[0]['bytes_out']['value'] == 560"
+
+# A flag is settled by a given value, and never by an assumed one.
+cat >flag <<'END'
+void f(int n, int twice, const float *x, float *y) {
+    for (int i = 0; i < 100; i++)
+        y[i] = twice ? x[i] * 3 + 1 : x[i] + 1;
+}
+END
+estimate <flag
+holds "(r[0]['flops']['value'], r[0]['flops']['accuracy']) == (200, 'at most')"
+estimate sizes=twice=0 <flag
+holds "(r[0]['flops']['value'], r[0]['flops']['accuracy']) == (100, 'exact')"
+
 estimate sizes=n=100 <<'END'
 float expf(float);
 void f(int n, const float *x, float *y) {
