@@ -52,6 +52,28 @@ struct statement *statement_redirect(struct arena *arena, const struct statement
     return changed;
 }
 
+static const struct expr *share_read(const struct expr *expr, void *arena)
+{
+    if (expr->kind != EXPR_READ || !expr->access->twin)
+        return NULL;
+    struct access *shared = CLONE(arena, struct access, expr->access);
+    shared->tensor = expr->access->twin;
+    shared->twin = expr->access->tensor;
+    return expr_read(arena, shared);
+}
+
+struct statements share_twins(struct arena *arena, struct statements statements)
+{
+    struct statements all = {0};
+    FOR_EACH (statement, statements) {
+        struct statement *changed = CLONE(arena, struct statement, *statement);
+        changed->value = expr_rewrite(arena, changed->value, share_read, arena);
+        changed->predicate = expr_rewrite(arena, changed->predicate, share_read, arena);
+        PUSH(arena, all, changed);
+    }
+    return all;
+}
+
 /* Whether the read always finds a value stored in the same round of the `scope` outer loops. */
 static bool is_covered(struct solver *solver, struct statements users, int reader,
                        const struct access *read, int scope, struct polys facts)

@@ -29,6 +29,9 @@ int scope_of(struct solver *solver, struct statements users, const struct tensor
 struct statements users_of_tensor(struct arena *arena, struct statements statements,
                                   const struct tensor *tensor);
 
+/* Makes each input that may be an output part of that tensor, at an address of its own. */
+struct statements share_twins(struct arena *arena, struct statements statements);
+
 /* The statement with each access to `tensor` replaced by what `replace` makes of it. */
 typedef const struct access *access_replacer(const struct access *access, void *context);
 struct statement *statement_redirect(struct arena *arena, const struct statement *statement,

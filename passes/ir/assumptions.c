@@ -18,7 +18,9 @@ static const char *apart_text(struct arena *arena, const struct span *const *spa
 {
     if (span[0] == span[1])
         return arena_format(arena, "the rows of '%s' do not overlap", span[0]->name);
-    return arena_format(arena, "'%s' and '%s' do not overlap", span[0]->name, span[1]->name);
+    bool are_twins = span[1]->twin && !strcmp(span[1]->twin, span[0]->name);
+    return arena_format(arena, "'%s' and '%s' %s", span[0]->name, span[1]->name,
+                        are_twins ? "are the same array or do not overlap" : "do not overlap");
 }
 
 const char *assumption_text(struct arena *arena, const struct assumption *assumption)

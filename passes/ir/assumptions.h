@@ -16,6 +16,9 @@ struct span {
     /* If not null: all its bytes lie in the `width` that starts at `phase`, give or take multiples
        of `stride`, as those of a block of a larger matrix do. */
     const struct poly *stride, *phase, *width;
+    /* An input is the output of this name where all the gaps are zero, and then needs no test. */
+    const char *twin;
+    struct polys gaps;
 };
 
 enum assumption_kind {

@@ -69,6 +69,11 @@ static int telling_subscripts(const struct access *access)
     return access->address ? access->tensor->scope_rank : access->tensor->rank;
 }
 
+const struct tensor *access_array(const struct access *access)
+{
+    return access->twin ?: access->tensor;
+}
+
 bool access_equal(const struct access *a, const struct access *b)
 {
     if (a->tensor != b->tensor || (a->address && b->address && !poly_equal(a->address, b->address)))
@@ -98,7 +103,7 @@ const struct access *access_substitute(const struct access *access, const struct
         changed.address = poly_substitute(access->address, symbol, value);
         differs = changed.address != access->address;
     }
-    for (int d = 0; d < access->tensor->rank; d++) {
+    for (int d = 0; d < access->tensor->rank || d < access_array(access)->rank; d++) {
         changed.subscript[d] = poly_substitute(access->subscript[d], symbol, value);
         differs |= changed.subscript[d] != access->subscript[d];
     }

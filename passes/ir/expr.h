@@ -12,7 +12,7 @@ enum storage {
     STORAGE_PRIVATE,   /* no memory: a scalar or local array, written before it is read */
 };
 
-/* Distinct tensors never overlap where either is written: the guard sees to that.
+/* Distinct tensors never overlap where either is written, twins aside: the guard sees to that.
 
    A private scalar is expanded: its subscripts are the counters of the loops in whose body its
    life begins and ends.  So `sum` in a matrix product is sum[i][j], and no loop over i or j
@@ -34,6 +34,10 @@ struct access {
     const struct poly *address; /* in bytes, base included; null for STORAGE_PRIVATE */
     const struct poly *subscript[MAX_RANK];
     const char *text; /* in the user's words, or null */
+    /* In a region: the output that this input may be, and whose subscripts these are.  The read
+       comes before any write of that element.  In a plan the two have changed places, so that
+       `tensor` keeps that order and `twin` is the input. */
+    struct tensor *twin;
 };
 
 enum expr_kind {
@@ -84,6 +88,8 @@ const struct expr *expr_op(struct arena *arena, enum op op, enum scalar type, co
 const struct expr *expr_call(struct arena *arena, const struct callee *callee, enum scalar type,
                              int arity, const struct expr *const *operands);
 
+/* In a plan: the array that it is in, unless the call is in place. */
+const struct tensor *access_array(const struct access *access);
 bool access_equal(const struct access *a, const struct access *b);
 bool access_uses(const struct access *access, const struct symbol *symbol);
 const struct access *access_substitute(const struct access *access, const struct symbol *symbol,

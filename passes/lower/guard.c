@@ -253,25 +253,49 @@ static value gap_between_columns(struct guard *g, const struct span *const *span
     return result;
 }
 
+/* Whether the input is its twin itself, whose own tests then speak for it. */
+static value is_in_place(struct guard *g, const struct span *span)
+{
+    struct builder *b = g->b;
+    value any = integer(b, 0);
+    FOR_EACH (gap, span->gaps) {
+        prepare(g, *gap);
+        any = binary(b, OP_OR, any, evaluate(b, *gap));
+    }
+    return binary(b, OP_EQ, any, integer(b, 0));
+}
+
 static void require_apart(struct guard *g, const struct span *const *span)
 {
     struct builder *b = g->b;
     const struct survey *x = survey_of(g, span[0]), *y = survey_of(g, span[1]);
+    value in_place = span[1]->twin ? is_in_place(g, span[1]) : NULL;
     if (span[0]->depth || span[1]->depth) {
         branch(g);
+        if (in_place)
+            begin_if(b, unary(b, OP_NOT, in_place), 0);
         guard_rows_apart(b, x, y, g->region->assumptions->is_deep, g->reason);
+        if (in_place)
+            end_block(b);
         return;
     }
     value gap_above = binary(b, OP_SUB, y->low, x->high);
     value gap = binary(b, OP_AND, gap_above, binary(b, OP_SUB, x->low, y->high));
-    require(g, span[0]->stride && span[1]->stride ? gap_between_columns(g, span, gap) : gap);
+    if (span[0]->stride && span[1]->stride)
+        gap = gap_between_columns(g, span, gap);
+    require(g, in_place ? ternary(b, OP_SELECT, in_place, integer(b, 0), gap) : gap);
 }
 
 static void require_all_apart(struct guard *g, const struct assumption *assumption)
 {
     struct surveys rows = {0};
-    FOR_EACH (span, assumption->spans)
-        PUSH(g->b->arena, rows, survey_of(g, *span));
+    FOR_EACH (span, assumption->spans) {
+        struct survey *row = CLONE(g->b->arena, struct survey, survey_of(g, *span));
+        if ((*span)->twin)
+            row->high =
+                ternary(g->b, OP_SELECT, is_in_place(g, *span), integer(g->b, 0), row->high);
+        PUSH(g->b->arena, rows, row);
+    }
     branch(g);
     guard_all_apart(g->b, (const struct survey *const *)rows.at, rows.count, assumption->written,
                     g->reason);

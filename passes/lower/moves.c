@@ -171,7 +171,7 @@ int transposed_span(const struct frame *frame, const struct access *access,
     enum scalar type = access->tensor->type;
     int span = PIECE_BYTES / scalar_bytes(type);
     if (span > 4 || span > frame->lanes || frame_register(frame, access->tensor) ||
-        accesses_hold(frame->tile->unstable, access))
+        !may_read_ahead(frame->tile, access))
         return 0;
     const struct poly *address = address_of(frame->lowering, access);
     bool is_strided =

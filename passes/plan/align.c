@@ -67,7 +67,7 @@ static bool walk_alike(const struct member *a, const struct poly *position_a,
         return x && x == y;
     FOR_EACH (mine, a->accesses)
         FOR_EACH (theirs, b->accesses) {
-            if ((*mine)->tensor != (*theirs)->tensor || !(*mine)->address)
+            if (access_array(*mine) != access_array(*theirs) || !(*mine)->address)
                 continue;
             const struct poly *stride = poly_coefficient((*mine)->address, x);
             const struct poly *other = poly_coefficient((*theirs)->address, y);

@@ -77,7 +77,7 @@ static bool is_transposed(const struct meter *meter, const struct access *access
 {
     struct arena *arena = meter->planner->arena;
     const struct statement *statement = meter->statement;
-    if (scalar_bytes(access->tensor->type) < 4 || accesses_hold(meter->tile->unstable, access))
+    if (scalar_bytes(access->tensor->type) < 4 || !may_read_ahead(meter->tile, access))
         return false;
     return statement->depth
                ? is_contiguous(arena, access, statement->loop[statement->depth - 1]->counter)

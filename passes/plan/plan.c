@@ -186,8 +186,8 @@ const struct plan *plan_region(struct arena *arena, const struct region *region,
     describe_region(arena, region, &plan->summary);
 
     struct strings changes = {0};
-    struct statements statements =
-        simplify_statements(arena, region->statements, &region->permissions, &changes);
+    struct statements statements = simplify_statements(
+        arena, share_twins(arena, region->statements), &region->permissions, &changes);
     struct privatised privatised = privatise(planner.solver, statements, region->known, false);
     struct fragment whole = whole_region(&planner, privatised);
     struct node source = price_as_written(&whole);

@@ -35,7 +35,7 @@ static bool is_elementwise(struct arena *arena, const struct tile *tile, struct 
     FOR_EACH (other, body) {
         struct accesses accesses = statement_accesses(arena, *other);
         FOR_EACH (access, accesses)
-            if ((*access)->tensor == write->tensor && !access_equal(*access, write))
+            if (access_array(*access) == write->tensor && !access_equal(*access, write))
                 return false;
     }
     return true;

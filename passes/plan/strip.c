@@ -158,17 +158,17 @@ static const struct poly *position_bytes(const struct fragment *fragment,
                                          const struct alignment *alignment, int first_loop)
 {
     struct arena *arena = fragment->planner->arena;
-    struct tensors seen = {0};
+    struct arrays LIST(const struct tensor *) seen = {0};
     struct polys largest = {0};
     for (int m = 0; m < fragment->members.count; m++)
         FOR_EACH (access, fragment->members.at[m].accesses) {
             const struct poly *bytes = slice_bytes(fragment, fragment->members.at[m].statement,
                                                    *access, alignment->position[m], first_loop);
             int t = 0;
-            while (t < seen.count && seen.at[t] != (*access)->tensor)
+            while (t < seen.count && seen.at[t] != access_array(*access))
                 t++;
             if (bytes && t == seen.count) {
-                PUSH(arena, seen, (*access)->tensor);
+                PUSH(arena, seen, access_array(*access));
                 PUSH(arena, largest, bytes);
             } else if (bytes && poly_estimate(bytes) > poly_estimate(largest.at[t]))
                 largest.at[t] = bytes;

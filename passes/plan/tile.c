@@ -227,6 +227,11 @@ bool is_stable(const struct tile *tile, const struct expr *expr)
                                        !accesses_hold(tile->unstable, expr->access));
 }
 
+bool may_read_ahead(const struct tile *tile, const struct access *access)
+{
+    return access->twin || !accesses_hold(tile->unstable, access);
+}
+
 const struct poly *access_stride(struct arena *arena, const struct access *access,
                                  const struct symbol *counter)
 {

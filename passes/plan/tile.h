@@ -55,6 +55,8 @@ bool is_panel(const struct access *access);
 bool accesses_hold(struct accesses accesses, const struct access *access);
 /* Whether no statement of the tile can change the expression's value. */
 bool is_stable(const struct tile *tile, const struct expr *expr);
+/* Whether no statement of the tile writes the element before it is read. */
+bool may_read_ahead(const struct tile *tile, const struct access *access);
 /* In bytes; null where it is not the same at each step. */
 const struct poly *access_stride(struct arena *arena, const struct access *access,
                                  const struct symbol *counter);

@@ -82,7 +82,7 @@ static struct usages usages_of(struct arena *arena, struct statements statements
         struct accesses accesses = statement_accesses(arena, *statement);
         FOR_EACH (access, accesses)
             if ((*access)->address && !tensors_hold(but, (*access)->tensor))
-                use(arena, &usages, (*access)->tensor,
+                use(arena, &usages, access_array(*access),
                     access_footprint(arena, *access, &m, 0, false), access == accesses.at);
     }
     return usages;
@@ -142,7 +142,7 @@ static int reuse_depth(struct arena *arena, struct accesses accesses, const stru
     for (int first = 1; first < m->depth; first++) {
         struct usages usages = {0};
         FOR_EACH (access, accesses)
-            use(arena, &usages, (*access)->tensor,
+            use(arena, &usages, access_array(*access),
                 access_footprint(arena, *access, m, first, by_lines), false);
         if (total(usages, false) <= capacity)
             return first - 1;
@@ -184,7 +184,7 @@ static double misses(struct arena *arena, const struct tile *tile, struct statem
             m.trips[m.depth - 1] > 16 && !tile->lane_panels.count)
             repeats *= COLUMN_WALK_PENALTY;
         FOR_EACH (access, accesses)
-            use(arena, &usages, (*access)->tensor,
+            use(arena, &usages, access_array(*access),
                 repeats * access_footprint(arena, *access, &m, first, as_written),
                 *access == statement->write);
     }

@@ -166,6 +166,8 @@ static const struct span *span_of(struct raising *r, struct group *group, int si
         all = interval_union(r, all, own);
     }
     span->name = first->swap ? symbol_text(r->arena, first->swap->base[side]) : group->name;
+    span->twin = group->twin ? group->twin->name : NULL;
+    span->gaps = group->gaps;
     span->low = poly_add(row, all.least);
     span->high = poly_add(row, all.greatest);
     if (!span->depth)
@@ -173,7 +175,7 @@ static const struct span *span_of(struct raising *r, struct group *group, int si
     return group->span[side] = span;
 }
 
-static bool are_disjoint(struct raising *r, const struct group *a, const struct group *b)
+bool are_disjoint(struct raising *r, const struct group *a, const struct group *b)
 {
     if (!same_hops(a->members.at[0], b->members.at[0]))
         return a->members.at[0]->hop_count == 1 && b->members.at[0]->hop_count == 1 &&

@@ -28,6 +28,9 @@ struct group {
     const char *name;
     struct polys strides;       /* by subscript, in elements; null for the index of a table */
     const struct span *span[2]; /* the second, for a pair that change places */
+    struct tensor *tensor;
+    const struct group *twin; /* the output that this input may be, */
+    struct polys gaps;        /* as it is where all these are zero */
 };
 
 struct groups LIST(struct group *);
@@ -51,7 +54,11 @@ bool equate_bounds(struct raising *r, const struct group *group);
 /* unblock.c */
 void check_unblocking(struct raising *r, const struct group *group);
 
+/* twins.c */
+void find_twins(struct raising *r, struct groups groups);
+
 /* apart.c */
+bool are_disjoint(struct raising *r, const struct group *a, const struct group *b);
 void find_written_cells(struct raising *r, struct groups groups);
 void assume_apart(struct raising *r, struct groups groups);
 

@@ -358,6 +358,7 @@ bool are_different_objects(struct raising *r, const struct symbol *a, const stru
 
 /* touches.c */
 struct touch *touch_of(struct raising *r, const struct ssa_value *value);
+int touch_position(struct raising *r, const struct touch *touch);
 void find_indices(struct raising *r);
 
 /* The one pointer that an address is an offset from, or null. */

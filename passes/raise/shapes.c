@@ -385,11 +385,6 @@ static bool stays_in_row(struct raising *r, const struct group *group, int d,
     return is_nonnegative(r, poly_offset(poly_sub(extent, top), -1));
 }
 
-static int position_of(struct raising *r, const struct member *member)
-{
-    return note_of(r, member->touch->value)->position;
-}
-
 /* A loop that need not cover whole rows would get ragged ends, for the sake of another nest. */
 static void keep_nests_apart(struct raising *r, const struct group *group,
                              const struct member *flat, int d)
@@ -401,10 +396,14 @@ static void keep_nests_apart(struct raising *r, const struct group *group,
             continue;
         if (block_note_of(r, (*member)->touch->value->block)->nest == nest)
             return;
-        rival = !rival || position_of(r, *member) < position_of(r, rival) ? *member : rival;
+        rival = !rival || touch_position(r, (*member)->touch) < touch_position(r, rival->touch)
+                    ? *member
+                    : rival;
     }
     if (rival)
-        refuse(r, (position_of(r, rival) > position_of(r, flat) ? rival : flat)->touch->value,
+        refuse(r,
+               (touch_position(r, rival->touch) > touch_position(r, flat->touch) ? rival : flat)
+                   ->touch->value,
                "'%s' has another shape in the nest before", NULL);
 }
 

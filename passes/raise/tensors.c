@@ -294,11 +294,11 @@ static bool shape_groups(struct raising *r, struct groups groups)
     return true;
 }
 
-static void make_tensor(struct raising *r, const struct group *group)
+static void make_tensor(struct raising *r, struct group *group)
 {
     const struct private_memory *memory = private_at(r, group->base);
     const struct member *first = group->members.at[0];
-    struct tensor *tensor = tensor_new(r, group->name, first->touch->type);
+    struct tensor *tensor = group->tensor = tensor_new(r, group->name, first->touch->type);
     const struct loop *loops[MAX_DEPTH];
     tensor->written = needs_subscripts(r, group);
     tensor->scope_rank = memory ? context_loops(memory->scope, loops) : 0;
@@ -324,9 +324,18 @@ static void make_tensor(struct raising *r, const struct group *group)
     }
 }
 
+static void link_twin(const struct group *input)
+{
+    FOR_EACH (member, input->members) {
+        struct access *access = (*member)->touch->access;
+        access->twin = input->twin->tensor;
+        for (int d = 0; d < access->twin->rank; d++)
+            access->subscript[d] = (*member)->subscripts.at[d];
+    }
+}
+
 void find_tensors(struct raising *r)
 {
-
     struct groups groups = find_groups(r);
     find_written_cells(r, groups);
     while (!shape_groups(r, groups))
@@ -339,5 +348,9 @@ void find_tensors(struct raising *r)
         if (!(*group)->is_cell)
             make_tensor(r, *group);
     }
+    find_twins(r, groups);
+    FOR_EACH (group, groups)
+        if ((*group)->twin)
+            link_twin(*group);
     assume_apart(r, groups);
 }

@@ -35,6 +35,11 @@ struct touch *touch_of(struct raising *r, const struct ssa_value *value)
     return note->touch;
 }
 
+int touch_position(struct raising *r, const struct touch *touch)
+{
+    return note_of(r, touch->value)->position;
+}
+
 bool may_alias(const struct touch *cell, const struct touch *write)
 {
     enum alias_class a = cell->value->alias, b = write->value->alias;

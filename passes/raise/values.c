@@ -45,7 +45,7 @@ static bool is_heavy(const struct expr *expr)
 static bool differ_in_one_round(const struct access *a, const struct access *b)
 {
     int64_t gap;
-    for (int d = 0; d < a->tensor->rank; d++)
+    for (int d = 0; d < b->tensor->rank; d++)
         if (poly_is_constant(poly_sub(a->subscript[d], b->subscript[d]), &gap) && gap)
             return true;
     return false;
@@ -56,7 +56,7 @@ static bool is_changed_by(const struct expr *expr, const struct write *write)
     if (!write->access)
         return calls(expr, true);
     if (expr->kind == EXPR_READ)
-        return expr->access->tensor == write->access->tensor &&
+        return (expr->access->twin ?: expr->access->tensor) == write->access->tensor &&
                !differ_in_one_round(expr->access, write->access);
     for (int o = 0; o < expr->arity; o++)
         if (is_changed_by(expr->operand[o], write))

@@ -45,8 +45,9 @@ static const struct expr *element(struct chain *chain, int tensor, const struct 
                                   const struct poly *column)
 {
     const struct poly *offset = poly_scale(poly_add(poly_mul(row, chain->side), column), 4);
-    struct access access = {
-        chain->tensors.at[tensor], poly_add(chain->bases.at[tensor], offset), {row, column}, NULL};
+    struct access access = {.tensor = chain->tensors.at[tensor],
+                            .address = poly_add(chain->bases.at[tensor], offset),
+                            .subscript = {row, column}};
     return expr_read(chain->arena, CLONE(chain->arena, struct access, &access));
 }
 
