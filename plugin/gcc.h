@@ -41,6 +41,8 @@
 #include "tree-dfa.h"
 #include "tree-eh.h"
 #include "tree-into-ssa.h"
+#include "emit-rtl.h"
+#include "cfgcleanup.h"
 #include "except.h"
 #include "tree-pretty-print.h"
 #include "tree-ssa.h"

@@ -96,6 +96,21 @@ struct reading_pass : gimple_opt_pass {
     }
 };
 
+struct stack_pass : rtl_opt_pass {
+    stack_pass()
+        : rtl_opt_pass({RTL_PASS, "*tensoropt_stack", OPTGROUP_NONE, TV_PLUGIN_RUN, 0, 0, 0, 0, 0},
+                       g)
+    {
+    }
+
+    unsigned execute(function *fun) override
+    {
+        if (is_kernel(fun->decl))
+            check_stack(fun->decl);
+        return 0;
+    }
+};
+
 } // namespace
 
 static void before_each_pass(void *pass, void *)
@@ -146,6 +161,7 @@ void register_passes(const char *plugin_name)
                PASS_POS_INSERT_BEFORE, "omplower");
     place_pass(plugin_name, new reading_pass("*tensoropt_calls", estimate_declared_uses),
                PASS_POS_INSERT_AFTER, "ssa");
+    place_pass(plugin_name, new stack_pass, PASS_POS_INSERT_AFTER, "reload");
     register_callback(plugin_name, PLUGIN_PASS_EXECUTION, before_each_pass, NULL);
     register_callback(plugin_name, PLUGIN_ALL_PASSES_START, begin_function, NULL);
     register_callback(plugin_name, PLUGIN_OVERRIDE_GATE, override_gate, NULL);

@@ -44,6 +44,7 @@ tree write_static_address(emitter *e, const char *name, int64_t bytes, bool is_s
 tree write_address(emitter *e, tree object);
 
 /* write_steps.cc */
+tree library_function(const char *name, tree type);
 /* `used`: the functions of the kernels that it uses. */
 void write_body(emitter *e, const struct kernel *kernel, const struct reading *caller,
                 const tree *used);
@@ -56,6 +57,11 @@ tree kernel_optimization(const struct kernel *kernel);
 void begin_kernel_passes();
 /* Asked of each pass in turn; `would` is GCC's own answer. */
 bool kernel_takes_pass(const char *name, bool would);
+
+/* write_stack.cc */
+void note_use(tree function, tree used);
+void limit_stack(tree function); /* for a kernel whose caller has a fallback */
+void check_stack(tree function); /* the current one, once its registers are allocated */
 
 /* write_function.cc */
 /* The local function for a kernel of the current function.  Equal kernels share one. */

@@ -118,6 +118,8 @@ tree write_kernel(struct arena *arena, const struct kernel *kernel, const struct
     FOR_EACH (other, kernel->uses)
         used.safe_push(write_kernel(arena, *other, caller, location));
     tree function = declare(kernel, location);
+    for (tree other : used)
+        note_use(function, other);
     define(function, kernel, caller, used.address());
     written = tree_cons(identity, function, written);
     written_index->put(identity, function);

@@ -170,7 +170,7 @@ static tree write_extract(writer *w, const struct kernel_instruction *at)
     return write_conversion(w->e, type_of(at->result), lanes);
 }
 
-static tree library_function(const char *name, tree type)
+tree library_function(const char *name, tree type)
 {
     tree function = build_fn_decl(name, type);
     SET_DECL_ASSEMBLER_NAME(function, DECL_NAME(function));

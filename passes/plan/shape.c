@@ -8,6 +8,7 @@
 enum {
     CODE_BUDGET = 1100, /* operations in one copy of the tile */
     CALL_SIZE = 300,
+    GATHERED_LANES = 64, /* in a frame: each has an address to keep, on the stack */
     LANE_FACTOR_LIMIT = 1 << 20,
     TRANSPOSED_ROWS = 8,
     STREAMED_VECTOR_BYTES = 32,
@@ -23,6 +24,7 @@ struct demand {
     int accumulators, lane_loads, deepest;
     double longest_loop;
     bool has_loops, shares_operands, gathers_in_loops, transposes_steps, transposes_rows;
+    bool gathers_each_row; /* so that no panel can hold what it gathers */
 };
 
 static bool varies_with(const struct tile *tile, const struct expr *expr, const struct symbol *lane,
@@ -53,6 +55,8 @@ static void survey_reads(struct arena *arena, const struct tile *tile,
         bool is_strided =
             !is_contiguous(arena, *read, tile->lane.counter) && statement->depth == demand->deepest;
         demand->gathers_in_loops |= is_strided && statement->depth;
+        demand->gathers_each_row |= is_strided && statement->depth && tile->row.counter &&
+                                    access_uses(*read, tile->row.counter);
         demand->transposes_steps |=
             is_strided && statement->depth &&
             is_contiguous(arena, *read, statement->loop[statement->depth - 1]->counter) &&
@@ -154,7 +158,8 @@ static void fill_registers(const struct planner *planner, struct demand demand, 
                       (fmax(height * width * accumulators, 8) + 0.5 * height + width);
         if (time < best &&
             (accumulators * height + 1) * width + 1 <= planner->target->vector_registers &&
-            height * width * demand.size <= CODE_BUDGET) {
+            height * width * demand.size <= CODE_BUDGET &&
+            (!demand.gathers_each_row || height * width * tile->lanes <= GATHERED_LANES)) {
             best = time;
             tile->rows = height;
             tile->vectors = width;

@@ -37,6 +37,8 @@ def differences(builder, source, args):
         if name in programs and source.stem in args.rewritten:
             if not programs[name].is_rewritten():
                 yield f"{name}: not rewritten"
+            if "KiB of stack" in programs[name].notes:
+                yield f"{name}: a kernel needs too much stack"
     reference = builder.plain("reference", ["-O2"], source)
     for size in args.sizes:
         expected = result_of(reference, size)

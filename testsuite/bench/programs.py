@@ -30,6 +30,7 @@ class Program:
     path: Path
     digest: str  # of the object: equal digests need only one timing
     compile_seconds: float = 0
+    notes: str = ""
     regions: list = field(default_factory=list)
 
     def run(self, size, seconds, keep_result=False):
@@ -101,7 +102,7 @@ class Builder:
             raise Failure(f"{source.name} does not compile: {' '.join(command)}\n{done.stderr}")
         linker = [word for word in command if not word.startswith("-fplugin")]
         program = self.link(name, linker, source, target, libraries)
-        program.compile_seconds = seconds
+        program.compile_seconds, program.notes = seconds, done.stderr
         return program
 
     def rewritten(self, name, flags, source):

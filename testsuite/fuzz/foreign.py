@@ -31,8 +31,8 @@ CSMITH = ["csmith", "--max-funcs", "3", "--no-volatiles", "--no-jumps", "--no-bi
 
 def behaviour(gcc, source, flags, folder):
     """Exit status and output of the object in the folder; None if it makes no program that ends."""
-    linked = subprocess.run([gcc, *flags, "test.o", *LIBRARIES[source.suffix], "-lm", "-o", "test"],
-                            cwd=folder, capture_output=True)
+    linked = subprocess.run([gcc, *flags, "-fuse-ld=gold", "test.o", *LIBRARIES[source.suffix],
+                             "-lm", "-o", "test"], cwd=folder, capture_output=True)
     if linked.returncode:
         return None
     done = subprocess.run(["timeout", "60", "prlimit", "--cpu=2:3", "./test"], cwd=folder,
@@ -56,6 +56,9 @@ def verdict(args, source, folder):
     if not any(region["rewritten"] for region in regions):
         return "left alone"
     got = behaviour(args.gcc, source, flags, folder)
+    # The quickest build settles most tests.
+    if compiles("-O0", "-fno-checking") and got == behaviour(args.gcc, source, flags, folder):
+        return "rewritten and run" if got else "rewritten, not runnable or not repeatable"
     expected = compiles() and behaviour(args.gcc, source, flags, folder)
     if not expected or (got != expected and behaviour(args.gcc, source, flags, folder) != expected):
         return "rewritten, not runnable or not repeatable"

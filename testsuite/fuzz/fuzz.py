@@ -31,6 +31,7 @@ FLAG_SETS = [f"-O2 {EXACT} {FORCE}", f"-O1 {EXACT} {FORCE} -g -fchecking=2", f"-
              f"-O1 {EXACT} {FORCE} -fopenmp {OPTION}parallel", f"-O2 {EXACT} -fno-math-errno -fPIC",
              f"-O2 -march=native -ffast-math {FORCE}", f"-Os {EXACT} {FORCE} -fwrapv",
              f"-O1 -mno-avx {FORCE}", f"-O1 {EXACT} {FORCE} -fopenmp", f"-O1 {EXACT} {FORCE}"]
+MOST_FRAME_BYTES = 3840  # the rest of 4 KiB is for the call
 ENVIRONMENT = {"OMP_NUM_THREADS": "3", "OMP_WAIT_POLICY": "passive", "MALLOC_PERTURB_": "165"}
 
 
@@ -70,7 +71,7 @@ class Bench:
     def compile_subject(self, with_plugin):
         flags = [flag for flag in self.flags if not flag.startswith(OPTION)]
         if with_plugin:
-            flags = [f"-fplugin={self.args.plugin}", OPTION + "quiet",
+            flags = [f"-fplugin={self.args.plugin}", OPTION + "quiet", "-fstack-usage",
                      OPTION + "report=report.json", *self.flags]
         done = self.gcc(*flags, "-c", *self.side("rewritten"), "-o", "subject.o")
         if with_plugin and not done.returncode:
@@ -95,11 +96,16 @@ class Bench:
         return {int(seed): fault for seed, fault in re.findall(r"k(\d+) (.*)", done.stdout)
                 if fault != "errno" or "-fno-math-errno" not in self.flags}
 
+    def deep_frames(self):
+        frames = re.findall(r"k(\d+)\S*\.tensoropt\.\d+\t(\d+)",
+                            (self.folder / "subject.su").read_text())
+        return {int(seed): "stack" for seed, size in frames if int(size) > MOST_FRAME_BYTES}
+
     def faults(self, programs, with_plugin=True):
         """By seed."""
         self.write(programs)
         if self.compile_subject(with_plugin):
-            return self.run()
+            return self.run() | (self.deep_frames() if with_plugin else {})
         if len(programs) == 1:
             return {programs[0].seed: "compiler failed"}
         return {seed: fault for program in programs

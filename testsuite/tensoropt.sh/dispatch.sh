@@ -32,3 +32,37 @@ test "$(uses -march=skylake-avx512 -mprefer-vector-width=256)" = "vfmadd xmm ymm
 
 # SSE code is slow after a kernel that leaves the upper halves of the registers in use.
 $CC -O1 -mno-avx512f -fplugin="$PLUGIN" -S "$product" -o - | grep -q vzeroupper
+
+# Which of two zeros is the greater depends on the order of the operands, which GCC may swap.
+cat >zeros.c <<'END'
+#include <math.h>
+#include <stdio.h>
+__attribute__((noipa)) void pool(int n, const float *in, float *restrict out)
+{
+    for (int i = 0; i < n; i++)
+        for (int j = 0; j < n; j++) {
+            float most = -INFINITY;
+            for (int u = 0; u < 2; u++)
+                for (int v = 0; v < 2; v++)
+                    most = fmaxf(most, in[(2 * i + u) * 2 * n + 2 * j + v]);
+            out[i * n + j] = fminf(most, in[j]);
+        }
+}
+int main(void)
+{
+    static float in[128 * 128], out[64 * 64], values[] = {0.0f, -0.0f, 0.0f, -0.0f, NAN};
+    for (unsigned i = 0; i < 128 * 128; i++)
+        in[i] = values[(i * 2654435761u >> 8) % 5];
+    pool(64, in, out);
+    return fwrite(out, sizeof out, 1, stdout) != 1;
+}
+END
+$CC -O1 zeros.c -lm -o plain
+./plain >expected
+for level in -O1 -O2 -O3; do
+    $CC $level -fplugin="$PLUGIN" zeros.c -lm -o zeros 2>log
+    grep -q "rewrote 'pool'" log
+    ./zeros >kernel
+    qemu-x86_64 -cpu Nehalem ./zeros | cmp - kernel
+    test $level != -O1 || cmp expected kernel
+done
