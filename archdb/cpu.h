@@ -8,6 +8,7 @@ struct cpu {
     const char *name;
     int vector_registers, vector_register_bits, datapath_bits;
     int fma_pipes, fma_latency_cycles;
+    int add_pipes; /* that only add, beside those */
     int vector_loads_per_cycle, vector_stores_per_cycle;
     int scalar_loads_per_cycle, scalar_stores_per_cycle;
     int l1d_kib, l1d_ways, l2_kib, l2_ways, l3_mib, cache_line_bytes;

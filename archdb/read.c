@@ -77,6 +77,7 @@ static const struct field fields[] = {
     COUNT(CPU, cpu, vector_register_bits, CPU, 128, 2048, true),
     COUNT(CPU, cpu, datapath_bits, CPU, 64, 2048, true),
     COUNT(CPU, cpu, fma_pipes, CPU, 1, 16, false),
+    COUNT(CPU, cpu, add_pipes, 0, 0, 16, false),
     COUNT(CPU, cpu, fma_latency_cycles, CPU, 1, 64, false),
     COUNT(CPU, cpu, vector_loads_per_cycle, CPU, 1, 16, false),
     COUNT(CPU, cpu, vector_stores_per_cycle, CPU, 1, 16, false),

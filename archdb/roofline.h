@@ -12,6 +12,7 @@ struct work {
     enum arithmetic_unit unit;
     double flops, bytes;
     enum level level; /* that the bytes come from */
+    double additions; /* the share of the flops that add or subtract; 0 if it is unknown */
 };
 
 struct roofline {

@@ -151,7 +151,7 @@ static int run_roofline(struct arena *arena, int argc, char **argv)
                                             {"level", required_argument, NULL, 'l'},
                                             {0}};
     struct query query = {arena, archdb_builtin(arena), NULL, false};
-    struct work work = {ELEMENT_F32, UNIT_USUAL, NAN, NAN, LEVEL_MEMORY};
+    struct work work = {ELEMENT_F32, UNIT_USUAL, NAN, NAN, LEVEL_MEMORY, 0};
     const char *level = NULL;
     for (int option; (option = next_own_option(&query, argc, argv, options)) != -1;) {
         if (option == 't' && !element_find(optarg, &work.element))

@@ -378,8 +378,21 @@ static isl_stat count_piece(isl_basic_set *piece, void *context)
     return counting->census->algebra.steps_left < 0 ? isl_stat_error : status;
 }
 
+/* isl gives a short count when its budget runs out, and says so only in its context. */
+static struct tally scan(struct census *census, isl_set *set)
+{
+    isl_ctx_reset_error(census->isl);
+    const struct polynomial *points = integer_of(&census->algebra, isl_set_count_val(set));
+    if (isl_ctx_last_error(census->isl) != isl_error_none)
+        census->algebra.steps_left = -1;
+    isl_set_free(set);
+    return (struct tally){points, points};
+}
+
 struct tally census_count(struct census *census, isl_set *set)
 {
+    if (census->method == METHOD_SCAN)
+        return scan(census, set);
     struct counting counting = {census, tally_zero(census), {0}};
     set = isl_set_compute_divs(set);
     if (isl_set_n_basic_set(set) > 1)

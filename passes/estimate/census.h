@@ -17,7 +17,8 @@ struct census {
     struct arena scratch;
     isl_ctx *isl;
     int64_t steps_left; /* for the whole region */
-    bool fixes_sizes;   /* accesses are taken at the present sizes alone, which is easier */
+    /* Past the first, accesses are taken at the present sizes alone.  A scan visits every row. */
+    enum method { METHOD_FORMULA, METHOD_NUMBER, METHOD_SCAN } method;
     struct polynomials conditions; /* each >= 0 */
     struct meanings LIST(struct meaning) meanings;
 };

@@ -42,6 +42,7 @@ static void add_operations(struct operations *sum, struct operations more)
     sum->flops += more.flops;
     sum->special_calls += more.special_calls;
     sum->others += more.others;
+    sum->additions += more.additions;
     sum->depends_on_data |= more.depends_on_data;
 }
 
@@ -62,6 +63,7 @@ static struct operations operations_of(struct arena *arena, const struct expr *e
         return sum;
     PUSH(arena, *seen, expr);
     sum.flops = flops_of(expr);
+    sum.additions = sum.flops && expr->op != OP_MUL && expr->op != OP_DIV;
     sum.special_calls = expr->kind == EXPR_CALL || expr->op == OP_SQRT;
     sum.others = !sum.flops && !sum.special_calls;
     bool is_select = expr->kind == EXPR_OP && expr->op == OP_SELECT;
@@ -77,6 +79,7 @@ static struct operations operations_of(struct arena *arena, const struct expr *e
     }
     arm[0].depends_on_data |= arm[1].depends_on_data || arm[0].flops != arm[1].flops ||
                               arm[0].special_calls != arm[1].special_calls;
+    arm[0].additions = arm[arm[1].flops > arm[0].flops].additions;
     arm[0].flops = (int)fmax(arm[0].flops, arm[1].flops);
     arm[0].special_calls = (int)fmax(arm[0].special_calls, arm[1].special_calls);
     arm[0].others += arm[1].others;
@@ -134,7 +137,7 @@ static struct count count_of(struct census *census, struct tally tally, enum acc
 struct arithmetic {
     struct tally flops, special_calls;
     enum accuracy accuracy;
-    double weight[ELEMENT_COUNT];
+    double additions, weight[ELEMENT_COUNT];
     enum element element;
     struct exprs moved; /* counted already, where they are written */
 };
@@ -161,10 +164,11 @@ static struct exprs add_arithmetic(struct census *census, struct instances_list 
         sum->special_calls = tally_add(sum->special_calls, runs, each.special_calls);
         if (each.depends_on_data || (!next->is_exact && each.flops + each.special_calls))
             sum->accuracy = COUNT_AT_MOST;
-        const struct polynomial *times = polynomial_value(runs.expanded);
+        const struct polynomial *value = polynomial_value(runs.expanded);
+        double times = value->count ? mpq_get_d(value->at->coefficient) : 0;
         enum element element = statement_element(arena, next->statement);
-        sum->weight[element] +=
-            (each.flops + 0.01) * (times->count ? mpq_get_d(times->at->coefficient) : 1);
+        sum->additions += each.additions * times;
+        sum->weight[element] += (each.flops + 0.01) * fmax(times, 1);
         if (sum->weight[element] > sum->weight[sum->element])
             sum->element = element;
     }
@@ -212,6 +216,8 @@ static void count_arithmetic(struct census *census, const struct region *region,
     add_arithmetic(census, statements, &sum);
     counts->element = sum.element;
     counts->flops = count_of(census, sum.flops, sum.accuracy);
+    if (counts->flops.value.real > 0)
+        counts->additions = sum.additions / counts->flops.value.real;
     counts->special_calls = count_of(census, sum.special_calls, sum.accuracy);
 }
 

@@ -25,6 +25,7 @@ struct counts {
     struct sizes sizes;   /* every name in the formulas, each once */
     enum element element; /* of most of the arithmetic */
     struct count flops;
+    double additions;           /* the share of those that add or subtract; 0 if it is unknown */
     struct count special_calls; /* of sqrt, exp and the like */
     struct count bytes;         /* the sum of the next two */
     struct count bytes_in, bytes_out;
@@ -41,6 +42,7 @@ bool always_reads(const struct expr *expr, const struct access *access);
 /* What one run of a statement does, at most. */
 struct operations {
     int flops, special_calls, others;
+    int additions; /* among the flops */
     bool depends_on_data;
 };
 

@@ -19,9 +19,9 @@ static enum level level_holding(const struct device *device, const struct counts
 
 static struct roofline ceiling(const struct device *device, const struct counts *counts)
 {
-    return roofline_of(device,
-                       (struct work){counts->element, UNIT_USUAL, counts->flops.value.real,
-                                     counts->bytes.value.real, level_holding(device, counts)});
+    return roofline_of(device, (struct work){counts->element, UNIT_USUAL, counts->flops.value.real,
+                                             counts->bytes.value.real,
+                                             level_holding(device, counts), counts->additions});
 }
 
 static const struct prediction *predict_cpu(struct arena *arena, const struct device *device,
@@ -110,6 +110,7 @@ static bool gpu_wins(struct arena *arena, const struct race *race, double scale)
     struct sizes sizes = scale_sizes(arena, race->counts->sizes, scale);
     struct counts scaled = counts_unknown();
     scaled.element = race->counts->element;
+    scaled.additions = race->counts->additions;
     scaled.flops.value = formula_evaluate(arena, race->counts->flops.formula, sizes);
     scaled.bytes.value = formula_evaluate(arena, race->counts->bytes.formula, sizes);
     const struct roofline *now = &race->gpu->roofline;

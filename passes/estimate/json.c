@@ -119,8 +119,10 @@ static json_t *prediction_json(const struct roofline *roofline, const struct pre
         return json_null();
     json_t *levels = json_object();
     for (enum level level = 0; level < LEVEL_COUNT; level++) {
-        struct work work = {roofline->work.element, roofline->work.unit, prediction->flops,
-                            prediction->bytes[level], level};
+        struct work work = roofline->work;
+        work.flops = prediction->flops;
+        work.bytes = prediction->bytes[level];
+        work.level = level;
         struct roofline at_level = roofline_of(roofline->device, work);
         json_object_set_new(levels, level_name(roofline->device, level),
                             json_pack("{so so so}", "bytes", number(round(work.bytes)), "intensity",

@@ -176,7 +176,8 @@ static enum accuracy count_exactly(struct census *census, struct touches touches
     if (is_exact && !is_certain)
         is_exact = polynomial_equal(elements->expanded,
                                     count_elements(census, touches, of_writes, false).expanded);
-    if (census_end(census) && (census->fixes_sizes || tally_formula(*elements)->size <= MOST_PARTS))
+    if (census_end(census) &&
+        (census->method != METHOD_FORMULA || tally_formula(*elements)->size <= MOST_PARTS))
         return is_exact ? COUNT_EXACT : COUNT_AT_MOST;
     census->conditions = conditions;
     return COUNT_UNKNOWN;
@@ -187,12 +188,10 @@ static void count_array(struct census *census, struct touches touches, bool of_w
                         struct traffic *traffic)
 {
     struct tally elements;
-    enum accuracy accuracy = count_exactly(census, touches, of_writes, &elements);
-    if (!accuracy) {
-        census->fixes_sizes = true;
+    enum accuracy accuracy = COUNT_UNKNOWN;
+    for (; !accuracy && census->method <= METHOD_SCAN; census->method++)
         accuracy = count_exactly(census, touches, of_writes, &elements);
-        census->fixes_sizes = false;
-    }
+    census->method = METHOD_FORMULA;
     if (!accuracy) {
         census_begin(census);
         elements = bound_elements(census, touches, of_writes);

@@ -13,7 +13,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t bytes)
             !archdb_find(table, "mi300x")->gpu)
             abort();
         FOR_EACH (device, table) {
-            roofline_of(*device, (struct work){ELEMENT_F32, UNIT_USUAL, 1e9, 1e6, LEVEL_MEMORY});
+            roofline_of(*device,
+                        (struct work){ELEMENT_F32, UNIT_USUAL, 1e9, 1e6, LEVEL_MEMORY, 0.75});
             if ((*device)->gpu) {
                 occupancy_of((*device)->gpu, (struct kernel_usage){100, 0, 90, 1000, 192});
                 bank_padding((*device)->gpu, 16, 1);

@@ -37,6 +37,12 @@ holds "[(t['conflict_ways'], t['padding']) for t in gpu['launches'][0]['lds_tile
 holds "gpu['as_planned']['seconds'] > gpu['seconds'] and 1 < gpu['pays_from']['m'] < 900"
 holds "r[0]['estimates'][0]['as_written']['seconds'] > r[0]['estimates'][0]['as_planned']['seconds']"
 
+# A subtraction that has no product to join runs in a pipe of its own.
+sed 's|s += .*|{ float d = a[i * k + p] - b[j * k + p]; s += d * d; }|' source.c >distances
+holds "r[0]['estimates'][0]['peak_gflops'] == r[0]['estimates'][0]['vector_gflops']"
+estimate arch=zen4 <distances
+holds "round(gpu['peak_gflops'] / gpu['vector_gflops'], 6) == 1.5"
+
 # Sizes reach the loops through what is computed from them.  Windows overlap, and padding is not read.
 estimate sizes=h=11,size=3,stride=2 <<'END'
 void f(int h, int size, int stride, const float *x, float *y) {

@@ -69,7 +69,7 @@ static void check_banks(struct devices table)
 static double attainable(struct devices table, const char *name, enum element element,
                          double intensity)
 {
-    struct work work = {element, UNIT_USUAL, 1e9 * intensity, 1e9, LEVEL_MEMORY};
+    struct work work = {element, UNIT_USUAL, 1e9 * intensity, 1e9, LEVEL_MEMORY, 0};
     return roofline_of(archdb_find(table, name), work).attainable_gflops;
 }
 

@@ -277,7 +277,7 @@ int main(int argc, char **argv)
         arena_free(&nest.arena);
     }
     printf("%d nests, %d with exact bytes; %d checks at other sizes\n", nests, exact, elsewhere);
-    CHECK(exact > nests * 85 / 100 && elsewhere > nests);
+    CHECK(exact >= (nests > NESTS ? nests * 99 / 100 : nests) && elsewhere > nests);
     check_huge_triangle();
     return 0;
 }
