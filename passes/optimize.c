@@ -12,6 +12,8 @@
 
 static const char DEFAULT_GPU[] = "mi300x";
 
+enum { COSTLY_PLAN_BYTES = 256 << 10 };
+
 struct job {
     struct arena *arena;
     struct unit *unit;
@@ -22,9 +24,15 @@ struct job {
     bool is_one_region; /* and no other loops */
 };
 
-/* Regions as they will be reported, each with its plan for the widest target. */
+/* A region's plan for the widest target. */
+struct planned {
+    const struct plan *plan;
+    struct precedent *precedent; /* or null */
+};
+
+/* Regions as they will be reported. */
 struct division {
-    struct plans plans;
+    struct planned_regions LIST(struct planned) regions;
     struct refusals refusals;
     bool has_rewrite;
 };
@@ -50,7 +58,7 @@ static bool holds_exempt_code(const struct job *job, const struct region *region
     return false;
 }
 
-static const struct plan *plan_for(struct job *job, const struct region *region, int target)
+static struct plan_request request_plan(struct job *job, const struct region *region, int target)
 {
     const struct function_request *function = job->request;
     struct options options = options_at(job, region->place);
@@ -62,7 +70,33 @@ static const struct plan *plan_for(struct job *job, const struct region *region,
     job->arena->overflowed = false;
     explain_region(job->arena, region, function->function, function->offload, options.sizes);
     tuning_apply(job->unit->tuning, job->arena, region, &request);
+    return request;
+}
+
+static const struct plan *plan_for(struct job *job, const struct region *region, int target)
+{
+    struct plan_request request = request_plan(job, region, target);
     return plan_region(job->arena, region, &request);
+}
+
+/* Tuning and profiles tell regions apart by their places. */
+static struct planned plan_once(struct job *job, const struct region *region)
+{
+    if (job->unit->tuning || job->options.profile)
+        return (struct planned){plan_for(job, region, 0), NULL};
+    struct precedents *precedents = &job->unit->precedents;
+    struct plan_request request = request_plan(job, region, 0);
+    struct identity identity =
+        region_identity(job->arena, region, job->targets.at, job->targets.count,
+                        4 * request.gcc_vector_bytes + 2 * request.force + request.parallel);
+    struct precedent *known = precedent_find(precedents, identity);
+    if (known)
+        return (struct planned){precedent_plan(known, job->arena, region), known};
+    size_t before = job->arena->allocated;
+    const struct plan *plan = plan_region(job->arena, region, &request);
+    bool is_costly = plan->root || job->arena->allocated - before > COSTLY_PLAN_BYTES;
+    return (struct planned){plan, is_costly ? precedent_add(precedents, job->arena, identity, plan)
+                                            : NULL};
 }
 
 static void divide(struct job *job, struct raised raised, struct division *division);
@@ -93,22 +127,24 @@ static bool divide_inside(struct job *job, const struct region *region, struct d
     divide(job, raise_inside(job->arena, region), &inside);
     if (!inside.has_rewrite)
         return false;
-    FOR_EACH (plan, inside.plans)
-        PUSH(job->arena, division->plans, *plan);
+    FOR_EACH (planned, inside.regions)
+        PUSH(job->arena, division->regions, *planned);
     division->has_rewrite = true;
     return true;
 }
 
 static void divide_region(struct job *job, const struct region *region, struct division *division)
 {
-    const struct plan *plan = holds_exempt_code(job, region) ? NULL : plan_for(job, region, 0);
+    struct planned planned =
+        holds_exempt_code(job, region) ? (struct planned){0} : plan_once(job, region);
+    const struct plan *plan = planned.plan;
     bool has_root = plan && plan->root, is_tied = !plan || is_all_tied(plan);
     if (region->owns_memory && !has_root) {
         divide(job, raise_part(job->arena, region, 0, region->nest_count), division);
     } else if (region->nest_count > 1 && !(has_root && is_tied)) {
         divide_nests(job, region, is_tied ? NULL : plan->tied, division);
     } else if ((has_root || !divide_inside(job, region, division)) && plan) {
-        PUSH(job->arena, division->plans, plan);
+        PUSH(job->arena, division->regions, planned);
         division->has_rewrite |= has_root;
     }
 }
@@ -143,26 +179,56 @@ static struct profile *profile_for(struct job *job, const struct region *region)
     return profile_new(job->arena, region, job->options.profile, job->unit->regions_profiled++);
 }
 
-static void rewrite(struct job *job, const struct options *options, struct finding *finding)
+/* With no kernels if it cannot be done. */
+static struct rewrite lower_for_targets(struct job *job, const struct options *options,
+                                        const struct plan *widest)
 {
     struct rewrite_request request = {.parallel = options->parallel && job->request->has_openmp,
                                       .force = options->force,
-                                      .profile = profile_for(job, finding->region)};
+                                      .profile = profile_for(job, widest->region)};
     for (int t = 0; t < job->targets.count; t++) {
-        const struct plan *plan = t ? plan_for(job, finding->region, t) : finding->plan;
+        const struct plan *plan = t ? plan_for(job, widest->region, t) : widest;
         /* The wider twin would only cost time to compile. */
-        if (plan->root && t && finding->plan->is_bound_by_memory && !options->force)
+        if (plan->root && t && widest->is_bound_by_memory && !options->force)
             request.plans.count = 0;
         if (plan->root)
             PUSH(job->arena, request.plans, plan);
     }
+    if (!request.plans.count)
+        return (struct rewrite){0};
     job->arena->overflowed = false;
     struct rewrite rewrite = lower_rewrite(job->arena, &request);
-    if (job->arena->overflowed) {
-        finding->refusal.cause = "its addresses are too complex";
-        return;
+    return job->arena->overflowed ? (struct rewrite){0} : rewrite;
+}
+
+static struct rewrite lower_once(struct job *job, const struct options *options,
+                                 struct precedent *precedent, struct finding *finding)
+{
+    const struct region *region = finding->region;
+    bool is_first = !precedent || precedent->plan->region == region;
+    if (!is_first && precedent->rewrite.kernel_count) {
+        struct rewrite rewrite = precedent->rewrite;
+        finding->planned_at = rewrite.place;
+        rewrite.site = &region->site;
+        rewrite.place = region->place;
+        return rewrite;
     }
-    PUSH(job->arena, job->outcome.rewrites, rewrite);
+    if (!is_first)
+        finding->plan = plan_for(job, region, 0);
+    struct rewrite rewrite = lower_for_targets(job, options, finding->plan);
+    if (precedent && is_first)
+        precedent->rewrite = rewrite;
+    return rewrite;
+}
+
+static void rewrite(struct job *job, const struct options *options, struct precedent *precedent,
+                    struct finding *finding)
+{
+    struct rewrite rewrite = lower_once(job, options, precedent, finding);
+    if (rewrite.kernel_count)
+        PUSH(job->arena, job->outcome.rewrites, rewrite);
+    else
+        finding->refusal.cause = "its addresses are too complex";
     for (int k = 0; k < rewrite.kernel_count; k++)
         PUSH(job->arena, finding->kernels, rewrite.kernel[k]);
 }
@@ -251,8 +317,9 @@ static void estimate(struct job *job, const struct options *options, struct find
         write_gpu_kernels(job, explained.region, &request);
 }
 
-static void finish_region(struct job *job, const struct plan *plan)
+static void finish_region(struct job *job, struct planned planned)
 {
+    const struct plan *plan = planned.plan;
     const char *left_alone = job->request->left_alone;
     struct place place = plan->region->place;
     struct options options = options_at(job, place);
@@ -260,7 +327,7 @@ static void finish_region(struct job *job, const struct plan *plan)
     if (plan->root && (left_alone || options.analyze_only))
         finding.refusal.cause = left_alone ?: "'analyze-only' is set";
     else if (plan->root)
-        rewrite(job, &options, &finding);
+        rewrite(job, &options, planned.precedent, &finding);
     if (!finding.kernels.count && !left_alone)
         time_original(job, plan);
     if (!job->request->is_in_system_header(place))
@@ -313,9 +380,9 @@ struct outcome optimize_function(struct arena *arena, struct unit *unit,
 
     struct division division = {0};
     divide(&job, raise_function(arena, request->function), &division);
-    job.is_one_region = division.plans.count == 1 && !division.refusals.count;
-    FOR_EACH (plan, division.plans)
-        finish_region(&job, *plan);
+    job.is_one_region = division.regions.count == 1 && !division.refusals.count;
+    FOR_EACH (planned, division.regions)
+        finish_region(&job, *planned);
     FOR_EACH (refusal, division.refusals)
         if (!options_at(&job, refusal->place).off)
             record(&job, &(struct finding){.refusal = *refusal});

@@ -131,8 +131,9 @@ struct messages estimate_declared(struct arena *arena, struct unit *unit,
                                   const struct function_request *request,
                                   const struct declared_use *use);
 
-/* The outcome lives in `arena`, which may be freed before the next function. */
+/* The outcome lives in `arena`.  When done with it, give that to unit_take_arena to free. */
 struct outcome optimize_function(struct arena *arena, struct unit *unit,
                                  const struct function_request *request);
+void unit_take_arena(struct unit *unit, struct arena *arena);
 
 #endif

@@ -131,6 +131,11 @@ bool unit_may_rewrite(const struct unit *unit, struct arena *arena, struct owner
            !options.analyze_only;
 }
 
+void unit_take_arena(struct unit *unit, struct arena *arena)
+{
+    precedents_take_arena(&unit->precedents, arena);
+}
+
 /* The section is not loaded, so it costs the program nothing. */
 static const char *section_assembly(struct arena *arena, const char *text)
 {
@@ -169,5 +174,6 @@ const char *unit_close(struct unit *unit, struct messages *messages)
         assembly = section_assembly(arena, report_text(unit->report, arena));
     }
     report_free(unit->report);
+    precedents_free(&unit->precedents);
     return assembly;
 }

@@ -4,6 +4,7 @@
 
 #include "passes/estimate/declared.h"
 #include "passes/options.h"
+#include "passes/precedent.h"
 #include "passes/report/record.h"
 
 struct unit {
@@ -14,6 +15,7 @@ struct unit {
     struct manifest manifest;
     struct tuning *tuning; /* or null */
     struct report *report;
+    struct precedents precedents;
     int regions_profiled;
 };
 

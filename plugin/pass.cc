@@ -21,7 +21,7 @@ static unsigned optimize_loops(function *fun)
         if (outcome.rewrites.count)
             splice_rewrites(&arena, reading, outcome.rewrites);
     }
-    arena_free(&arena);
+    unit_take_arena(current_unit(), &arena);
     return outcome.rewrites.count ? TODO_cleanup_cfg : 0;
 }
 

@@ -92,6 +92,7 @@ static const callee *read_callee(reader *r, gcall *call, enum scalar type)
     callee *function = NEW(r->arena, callee);
     function->name = plain_name(decl);
     function->handle = r->reading->callees.count;
+    function->uid = DECL_UID(decl);
     function->errno_values = values;
     function->is_sqrt =
         is_library && (!strcmp(function->name, "sqrt") || !strcmp(function->name, "sqrtf"));

@@ -104,7 +104,7 @@ static void print_simple(const struct printer *p, const struct kernel_instructio
         print_operation(p, at);
     } else if (at->step == STEP_CALL) {
         if (!p->has_names)
-            fprintf(p->out, "%d:", at->callee->errno_values);
+            fprintf(p->out, "%u:%d:", at->callee->uid, at->callee->errno_values);
         print_call(p, at->callee->name, at);
     } else if (at->step == STEP_COPY || at->step == STEP_RETURN) {
         fputs(at->step == STEP_RETURN ? "return " : "", p->out);

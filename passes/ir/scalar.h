@@ -79,7 +79,8 @@ enum { SETS_EDOM = 1, SETS_ERANGE = 2 };
 /* A function of scalars whose only side effect is on errno. */
 struct callee {
     const char *name;
-    int handle; /* the plugin's index of its declaration */
+    int handle;   /* the plugin's index of its declaration */
+    unsigned uid; /* unique in the file, as the name is not */
     int errno_values;
     bool is_sqrt;
     /* The libmvec variants that may stand in for it, for vectors of 32 and 64 bytes, or null. */

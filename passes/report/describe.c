@@ -96,8 +96,9 @@ static json_t *code_json(const struct finding *finding)
         json_array_append_new(targets, json_text((*kernel)->target->name));
         operations += block_operations((*kernel)->body);
     }
-    return json_pack("{so sI sI}", "targets", targets, "operations", operations,
-                     "source_operations", region_operations(finding->region));
+    return json_pack("{so sI sI so*}", "targets", targets, "operations", operations,
+                     "source_operations", region_operations(finding->region), "reused_from_line",
+                     finding->planned_at.line ? json_integer(finding->planned_at.line) : NULL);
 }
 
 /* Where its statements stand: the same for each inlined copy, whatever it was called with. */

@@ -22,6 +22,7 @@ struct finding {
     const struct plan *plan;         /* for the widest target, or null */
     const struct estimate *estimate; /* or null */
     struct kernels kernels;          /* those written; none if the code is left as it is */
+    struct place planned_at;         /* the identical region whose kernels these are, or zero */
     /* Why it is left so, if not for the plan's own reason: "rewriting needs -O1 or more".
        Without a region, its place is the record's. */
     struct refusal refusal;

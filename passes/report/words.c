@@ -216,6 +216,9 @@ struct strings detail_lines(struct arena *arena, const json_t *record)
                             json_int_at(record, "plan.considered"),
                             json_int_at(record, "plan.pruned"),
                             (json_int_at(record, "plan.scratch_bytes") + 1023) / 1024));
+    int reused = json_int_at(record, "code.reused_from_line");
+    if (reused)
+        add_detail(arena, &lines, "plan", arena_format(arena, "reused from line %d", reused));
     add_detail(arena, &lines, "runner-up", json_text_at(record, "plan.runner_up"));
     char *text = arena_format(arena, "%s", json_text_at(record, "loops_after")), *line;
     while ((line = strsep(&text, "\n")))
