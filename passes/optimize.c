@@ -179,6 +179,15 @@ static struct profile *profile_for(struct job *job, const struct region *region)
     return profile_new(job->arena, region, job->options.profile, job->unit->regions_profiled++);
 }
 
+/* Then the wider twin would only cost time to compile. */
+static bool does_as_well(const struct plan *narrow, const struct plan *wide)
+{
+    const double LEAST_GAIN = 1.05;
+    const struct cpu *cpu = wide->target->cpu;
+    return wide->is_bound_by_memory || cost_cycles(&narrow->summary.as_planned, cpu) <
+                                           LEAST_GAIN * cost_cycles(&wide->summary.as_planned, cpu);
+}
+
 /* With no kernels if it cannot be done. */
 static struct rewrite lower_for_targets(struct job *job, const struct options *options,
                                         const struct plan *widest)
@@ -188,8 +197,7 @@ static struct rewrite lower_for_targets(struct job *job, const struct options *o
                                       .profile = profile_for(job, widest->region)};
     for (int t = 0; t < job->targets.count; t++) {
         const struct plan *plan = t ? plan_for(job, widest->region, t) : widest;
-        /* The wider twin would only cost time to compile. */
-        if (plan->root && t && widest->is_bound_by_memory && !options->force)
+        if (plan->root && t && does_as_well(plan, widest) && !options->force)
             request.plans.count = 0;
         if (plan->root)
             PUSH(job->arena, request.plans, plan);
