@@ -2,17 +2,17 @@
 
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <gelf.h>
 #include <math.h>
-#include <poll.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/wait.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "cli/cli.h"
 #include "cli/data.h"
 #include "passes/ir/embed.h"
+#include "passes/report/hash.h"
 #include "passes/report/replace.h"
 #include "passes/tuning.h"
 
@@ -20,15 +20,19 @@ EMBED(prelude, "cli/prelude.h");
 
 enum { MIN_CALLS = 3 };
 static const double timing_seconds = 0.1;
+/* A candidate that is this much slower than the untuned plan gets a quarter of that time. */
+static const double clear_loss = 1.2;
 
 struct bench {
     struct arena *arena;
     const struct workshop *workshop;
+    struct subject subject;
     struct strings flags;
-    bool is_exact;
     long *sizes;
     const char *sizes_option;
+    const char *untuned_code; /* null until the first batch is built */
     struct data *data;
+    struct timing *timing; /* shared with the child that takes it */
 };
 
 typedef void replay_function(const long *size, char *const *base, const long *extent);
@@ -38,55 +42,20 @@ static const char *path_of(const struct bench *bench, const char *name)
     return arena_format(bench->arena, "%s/%s", bench->workshop->folder, name);
 }
 
-/* Does the job in a process group of its own, which ends at the deadline or on an interrupt.
-   Returns whether it was done; then `timing` is what it left there. */
-static bool in_child(struct bench *bench,
-                     void (*job)(struct bench *, const void *, struct timing *),
-                     const void *argument, struct timing *timing)
+static bool succeeds(const struct bench *bench, struct child child)
 {
-    const struct workshop *workshop = bench->workshop;
-    struct timing result = {0};
-    int ends[2], status = 1;
-    pid_t child = pipe(ends) ? -1 : fork();
-    if (child < 0)
-        fail("cannot start a process");
-    setpgid(child, 0);
-    if (!child) {
-        job(bench, argument, &result);
-        _Exit(write(ends[1], &result, sizeof result) != sizeof result);
-    }
-    close(ends[1]);
-    struct pollfd end = {.fd = ends[0], .events = POLLIN};
-    while (poll(&end, 1, 20) <= 0)
-        if (*workshop->interrupted || seconds_now() > workshop->deadline)
-            kill(-child, SIGKILL);
-    if (timing && read(ends[0], &result, sizeof result) == sizeof result)
-        *timing = result;
-    waitpid(child, &status, 0);
-    close(ends[0]);
-    return status == 0;
-}
-
-static void execute(struct bench *bench, const void *argument, struct timing *unused)
-{
-    (void)unused;
-    char *const *words = argument;
-    int log = open(path_of(bench, "log"), O_WRONLY | O_CREAT | O_TRUNC, 0600);
-    dup2(log, STDERR_FILENO);
-    setenv("TMPDIR", bench->workshop->folder, 1);
-    execvp(words[0], words);
-    dprintf(log, "cannot run '%s'; name the compiler with --cc", words[0]);
-    _Exit(1);
+    return child_succeeds(child, &bench->workshop->limits);
 }
 
 /* `options` ends with a null. */
-static bool compile(struct bench *bench, const char *output, const char *const *options)
+static struct child start_compiler(struct bench *bench, const char *library,
+                                   const char *const *options)
 {
     struct arena *arena = bench->arena;
     struct strings words = {0};
-    const char *const fixed[] = {
-        "-w",  "-fPIC", "-shared", path_of(bench, "replay.c"), "-o", path_of(bench, output),
-        "-lm", NULL};
+    const char *output = path_of(bench, library);
+    const char *const fixed[] = {"-w", "-pipe", "-fPIC", "-shared", path_of(bench, "replay.c"),
+                                 "-o", output,  "-lm",   NULL};
     PUSH(arena, words, bench->workshop->compiler);
     FOR_EACH (flag, bench->flags)
         PUSH(arena, words, *flag);
@@ -94,24 +63,57 @@ static bool compile(struct bench *bench, const char *output, const char *const *
         PUSH(arena, words, *options);
     for (int f = 0; f < COUNT_OF(fixed); f++)
         PUSH(arena, words, fixed[f]);
-    return in_child(bench, execute, words.at, NULL);
+    return child_execute(words.at, arena_format(arena, "%s.log", output), bench->workshop->folder);
 }
 
-static bool compile_with_plugin(struct bench *bench, const char *output, bool is_told)
+static const char *report_of(const struct bench *bench, const char *library)
+{
+    return arena_format(bench->arena, "%s.json", path_of(bench, library));
+}
+
+/* Without knobs, the plugin is not told the sizes either. */
+static struct child start_plugin(struct bench *bench, const char *library,
+                                 const struct knobs *knobs)
 {
     struct arena *arena = bench->arena;
     const char *archdb = bench->workshop->archdb;
+    const char *tuning = arena_format(arena, "%s.tuning", path_of(bench, library));
+    if (knobs) {
+        json_auto_t *plans = json_pack("{si s[{ss so}]}", "format", TUNING_FORMAT, "plans",
+                                       "function", "region", "knobs", knobs_json(*knobs));
+        fail_on(file_replace(arena, tuning, json_dumped(arena, plans, 0)));
+    }
     const char *const settings[] = {
-        arena_format(arena, "report=%s", path_of(bench, "report.json")), "quiet",
+        "quiet",
         archdb ? arena_format(arena, "archdb=%s", archdb) : NULL,
-        is_told ? arena_format(arena, "tuning=%s", path_of(bench, "tuning.json")) : NULL,
-        is_told ? bench->sizes_option : NULL};
+        knobs ? arena_format(arena, "report=%s", report_of(bench, library)) : NULL,
+        knobs ? arena_format(arena, "arch=%s", bench->subject.device) : NULL,
+        knobs ? arena_format(arena, "tuning=%s", tuning) : NULL,
+        knobs ? bench->sizes_option : NULL};
     const char *options[COUNT_OF(settings) + 2] = {
         arena_format(arena, "-fplugin=%s", bench->workshop->plugin)};
     for (int s = 0, count = 1; s < COUNT_OF(settings); s++)
         if (settings[s])
             options[count++] = arena_format(arena, "-fplugin-arg-tensoropt-%s", settings[s]);
-    return compile(bench, output, options);
+    return start_compiler(bench, library, options);
+}
+
+/* Of the sections that are loaded, so not of the report. */
+static const char *code_hash(const struct bench *bench, const char *library)
+{
+    struct strings hashes = {0};
+    int descriptor = open(path_of(bench, library), O_RDONLY);
+    Elf *elf = elf_begin(descriptor, ELF_C_READ, NULL);
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+        GElf_Shdr header;
+        const Elf_Data *data = elf_rawdata(section, NULL);
+        if (data && gelf_getshdr(section, &header) && header.sh_type == SHT_PROGBITS &&
+            header.sh_flags & SHF_ALLOC)
+            PUSH(bench->arena, hashes, hash_bytes(bench->arena, data->d_buf, data->d_size));
+    }
+    elf_end(elf);
+    close(descriptor);
+    return hash_text(bench->arena, strings_join(bench->arena, hashes, ""));
 }
 
 static void *symbol_in(const struct bench *bench, const char *library, const char *name)
@@ -133,32 +135,50 @@ static double call(struct bench *bench, replay_function *replay)
     return fmin(seconds, seconds_on(CLOCK_THREAD_CPUTIME_ID) - own_start);
 }
 
-static void run_once(struct bench *bench, const void *library, struct timing *unused)
+static bool run_once(struct bench *bench, const char *library)
 {
-    (void)unused;
+    struct child child = child_start();
+    if (child.id)
+        return succeeds(bench, child);
     bool is_survey = !bench->data->block;
     if (is_survey)
         *(void **)symbol_in(bench, library, "touch") = data_surveyor(bench->data);
     call(bench, symbol_in(bench, library, "replay"));
     if (!is_survey)
         data_keep_as_expected(bench->data);
+    _Exit(0);
 }
 
-static void run_in_turns(struct bench *bench, const void *unused, struct timing *timing)
+static bool promises_same_bits(const char *flags)
 {
-    (void)unused;
-    replay_function *candidate = symbol_in(bench, "candidate.so", "replay");
+    return strstr(flags, "-ffp-contract=off") && !strstr(flags, "-fassociative-math") &&
+           !strstr(flags, "-freciprocal-math");
+}
+
+static struct timing run_in_turns(struct bench *bench, const char *library)
+{
+    replay_function *candidate = symbol_in(bench, library, "replay");
     replay_function *untuned = symbol_in(bench, "untuned.so", "replay");
     call(bench, candidate);
-    *timing = (struct timing){TIMING_WRONG, INFINITY, INFINITY};
-    if (!data_is_as_expected(bench->data, bench->is_exact))
-        return;
-    double end = seconds_now() + timing_seconds;
-    for (int calls = 0; calls < MIN_CALLS || seconds_now() < end; calls++) {
-        timing->untuned_seconds = fmin(timing->untuned_seconds, call(bench, untuned));
-        timing->seconds = fmin(timing->seconds, call(bench, candidate));
+    if (!data_is_as_expected(bench->data, promises_same_bits(bench->subject.flags)))
+        return (struct timing){.outcome = TIMING_WRONG};
+    struct timing timing = {TIMING_DONE, INFINITY, INFINITY};
+    double start = seconds_now(), wanted = timing_seconds;
+    for (int calls = 0; calls < MIN_CALLS || seconds_now() < start + wanted; calls++) {
+        timing.untuned_seconds = fmin(timing.untuned_seconds, call(bench, untuned));
+        timing.seconds = fmin(timing.seconds, call(bench, candidate));
+        wanted = timing_seconds / (timing.seconds > clear_loss * timing.untuned_seconds ? 4 : 1);
     }
-    timing->outcome = TIMING_DONE;
+    return timing;
+}
+
+struct timing bench_time(struct bench *bench, const struct candidate *candidate)
+{
+    struct child child = child_start();
+    if (child.id)
+        return succeeds(bench, child) ? *bench->timing : (struct timing){.outcome = TIMING_FAILED};
+    *bench->timing = run_in_turns(bench, candidate->library);
+    _Exit(0);
 }
 
 /* Only options that shape the code, whatever the report says. */
@@ -175,10 +195,13 @@ static struct strings usable_flags(struct arena *arena, const char *flags)
     return usable;
 }
 
-static const char *compile_error(struct bench *bench)
+static const char *build_error(struct bench *bench, const char *library, struct child compiler)
 {
+    if (succeeds(bench, compiler))
+        return NULL;
     struct file_text log;
-    if (file_read(bench->arena, path_of(bench, "log"), 1 << 20, &log) || !log.bytes)
+    const char *path = arena_format(bench->arena, "%s.log", path_of(bench, library));
+    if (file_read(bench->arena, path, 1 << 20, &log) || !log.bytes)
         return "it could not be built in time";
     const char *line = strstr(log.text, "error: ");
     line = line ? line : log.text;
@@ -186,73 +209,82 @@ static const char *compile_error(struct bench *bench)
                         line);
 }
 
-static const char *prepare(struct bench *bench, const char *code)
+static const char *lay_out_data(struct bench *bench)
 {
-    fail_on(file_replace(
-        bench->arena, path_of(bench, "replay.c"),
-        arena_format(bench->arena,
-                     "%s__attribute__((noipa, visibility(\"hidden\")))\n%s"
-                     "void replay(const long *size, char *const *base, const long *extent)\n"
-                     "{\nregion(ARGUMENTS);\n}\n",
-                     prelude, code)));
-    if (!compile(bench, "survey.so", (const char *[]){"-O0", "-DSURVEY", NULL}) ||
-        !compile(bench, "original.so", (const char *[]){NULL}) ||
-        !compile_with_plugin(bench, "untuned.so", false))
-        return compile_error(bench);
-    if (!in_child(bench, run_once, "survey.so", NULL))
+    const char *error =
+        build_error(bench, "survey.so",
+                    start_compiler(bench, "survey.so", (const char *[]){"-O0", "-DSURVEY", NULL}));
+    if (!error && !run_once(bench, "survey.so"))
         return "its arrays could not be laid out";
-    if (!data_fill(bench->data))
-        return "its arrays need more than 2 GiB";
-    if (!in_child(bench, run_once, "original.so", NULL))
-        return "the original loops failed on synthetic data, or outlasted the time";
-    return NULL;
+    return error || data_fill(bench->data) ? error : "its arrays need more than 2 GiB";
 }
 
-struct bench *bench_open(struct arena *arena, const struct workshop *workshop, const char *code,
-                         const char *flags, const json_t *sizes, const char **error)
+static const char *run_original(struct bench *bench)
+{
+    const char *error = build_error(bench, "original.so",
+                                    start_compiler(bench, "original.so", (const char *[]){NULL}));
+    if (!error && !run_once(bench, "original.so"))
+        return "the original loops failed on synthetic data, or outlasted the time";
+    return error;
+}
+
+static const char *prepare(struct bench *bench)
+{
+    struct child untuned = start_plugin(bench, "untuned.so", NULL);
+    const char *error = lay_out_data(bench) ?: run_original(bench);
+    const char *untuned_error = build_error(bench, "untuned.so", untuned);
+    bench->untuned_code = code_hash(bench, "untuned.so");
+    return error ?: untuned_error;
+}
+
+const char *bench_build(struct bench *bench, struct candidate *batch, int count)
+{
+    struct child compilers[MAX_BATCH];
+    for (int c = 0; c < count; c++) {
+        batch[c].library = arena_format(bench->arena, "candidate%d.so", c);
+        compilers[c] = start_plugin(bench, batch[c].library, &batch[c].knobs);
+    }
+    const char *error = bench->untuned_code ? NULL : prepare(bench);
+    for (int c = 0; c < count; c++)
+        if (succeeds(bench, compilers[c]) && !error) {
+            batch[c].report = json_load_file(report_of(bench, batch[c].library), 0, NULL);
+            batch[c].code = code_hash(bench, batch[c].library);
+            batch[c].is_untuned = !strcmp(batch[c].code, bench->untuned_code);
+        }
+    return error;
+}
+
+struct bench *bench_new(struct arena *arena, const struct workshop *workshop,
+                        struct subject subject)
 {
     struct bench *bench = NEW(arena, struct bench);
     *bench = (struct bench){.arena = arena,
                             .workshop = workshop,
-                            .flags = usable_flags(arena, flags),
-                            .is_exact = strstr(flags, "-ffp-contract=off") &&
-                                        !strstr(flags, "-fassociative-math") &&
-                                        !strstr(flags, "-freciprocal-math"),
-                            .sizes = NEW_ARRAY(arena, long, json_array_size(sizes)),
+                            .subject = subject,
+                            .flags = usable_flags(arena, subject.flags),
+                            .sizes = NEW_ARRAY(arena, long, json_array_size(subject.sizes)),
                             .data = data_new()};
+    bench->timing = shared_memory(sizeof *bench->timing);
     struct strings settings = {0};
-    for (size_t s = 0; s < json_array_size(sizes); s++) {
-        bench->sizes[s] = json_integer_value(json_array_get(sizes, s));
+    for (size_t s = 0; s < json_array_size(subject.sizes); s++) {
+        bench->sizes[s] = json_integer_value(json_array_get(subject.sizes, s));
         if (bench->sizes[s] >= 0) /* the others are offsets, which no plan depends on */
             PUSH(arena, settings, arena_format(arena, "s%zu=%ld", s, bench->sizes[s]));
     }
     if (settings.count)
         bench->sizes_option = arena_format(arena, "sizes=%s", strings_join(arena, settings, ","));
-    *error = prepare(bench, code);
-    if (*error)
-        bench_close(bench);
-    return *error ? NULL : bench;
+    fail_on(file_replace(
+        arena, path_of(bench, "replay.c"),
+        arena_format(arena,
+                     "%s__attribute__((noipa, visibility(\"hidden\")))\n%s"
+                     "void replay(const long *size, char *const *base, const long *extent)\n"
+                     "{\nregion(ARGUMENTS);\n}\n",
+                     prelude, subject.code)));
+    return bench;
 }
 
-void bench_close(struct bench *bench)
+void bench_free(struct bench *bench)
 {
+    munmap(bench->timing, sizeof *bench->timing);
     data_free(bench->data);
-}
-
-json_t *bench_build(struct bench *bench, struct knobs knobs)
-{
-    json_auto_t *tuning = json_pack("{si s[{ss so}]}", "format", TUNING_FORMAT, "plans", "function",
-                                    "region", "knobs", knobs_json(knobs));
-    fail_on(file_replace(bench->arena, path_of(bench, "tuning.json"),
-                         json_dumped(bench->arena, tuning, 0)));
-    if (!compile_with_plugin(bench, "candidate.so", true))
-        return NULL;
-    return json_load_file(path_of(bench, "report.json"), 0, NULL);
-}
-
-struct timing bench_time(struct bench *bench)
-{
-    struct timing timing = {0};
-    in_child(bench, run_in_turns, NULL, &timing);
-    return timing;
 }

@@ -1,38 +1,52 @@
 /* Builds a region's replay and runs it on synthetic data.  All of its code runs in child
-   processes, so a crash or an endless loop costs only that run. */
+   processes, so a crash or an endless loop costs only that run.  Nothing runs beside a timing. */
 #ifndef TENSOROPT_BENCH_H
 #define TENSOROPT_BENCH_H
 
-#include <signal.h>
-
+#include "cli/child.h"
 #include "passes/plan/plan.h"
 #include "passes/report/json.h"
+
+enum { MAX_BATCH = 8 };
 
 struct workshop {
     const char *compiler, *plugin, *archdb; /* `archdb` may be null */
     const char *folder;                     /* for temporary files */
-    double deadline;                        /* of `seconds_now`; a child is stopped there */
-    volatile sig_atomic_t *interrupted;
+    struct limits limits;
+};
+
+/* What is run: the replay of a record. */
+struct subject {
+    const char *code, *flags, *device;
+    json_t *sizes; /* a value for each of the replay's */
+};
+
+struct candidate {
+    struct knobs knobs;
+    /* Once it is built: */
+    json_t *report;   /* the caller's to release; null if the build failed */
+    const char *code; /* a hash of the machine code */
+    const char *library;
+    bool is_untuned; /* its code is that of a build that was told nothing */
 };
 
 struct bench;
 
-/* `sizes` has a value for each of the replay's.  Runs the original loops once, for their result.
-   Returns null and sets `error` if it cannot. */
-struct bench *bench_open(struct arena *arena, const struct workshop *workshop, const char *code,
-                         const char *flags, const json_t *sizes, const char **error);
-void bench_close(struct bench *bench);
+struct bench *bench_new(struct arena *arena, const struct workshop *workshop,
+                        struct subject subject);
+void bench_free(struct bench *bench);
 
-/* With the plugin, these knobs and the bench's sizes.  Returns a new reference to the report of
-   that build, or null if it fails. */
-json_t *bench_build(struct bench *bench, struct knobs knobs);
+/* Builds up to MAX_BATCH side by side, with the plugin and the subject's sizes, in place of the
+   last batch.  The first call also runs the original loops, for their result.  Returns why the
+   subject cannot be run, or null. */
+const char *bench_build(struct bench *bench, struct candidate *batch, int count);
 
 struct timing {
     enum { TIMING_FAILED, TIMING_WRONG, TIMING_DONE } outcome;
     double seconds, untuned_seconds; /* the fastest call of each, taken in turns */
 };
 
-/* Checks the result of the last build, and times it beside one that was told nothing. */
-struct timing bench_time(struct bench *bench);
+/* Checks the candidate's result, and times it beside a build that was told nothing. */
+struct timing bench_time(struct bench *bench, const struct candidate *candidate);
 
 #endif

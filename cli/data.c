@@ -20,6 +20,11 @@ static char *map(size_t bytes, int sharing)
     return memory;
 }
 
+void *shared_memory(size_t bytes)
+{
+    return map(bytes, MAP_SHARED);
+}
+
 static long made_up_address(int array)
 {
     return (array + 1L) << ADDRESS_BITS;
@@ -27,7 +32,7 @@ static long made_up_address(int array)
 
 struct data *data_new(void)
 {
-    struct data *data = (struct data *)map(sizeof *data, MAP_SHARED);
+    struct data *data = shared_memory(sizeof *data);
     for (int b = 0; b < MAX_BASES; b++) {
         data->extent[b] = made_up_address(b);
         memcpy(&data->base[b], &data->extent[b], sizeof(char *));
@@ -117,7 +122,7 @@ bool data_fill(struct data *data)
         return false;
     data->block = map(2 * data->bytes, MAP_PRIVATE);
     data->initial = data->block + data->bytes;
-    data->expected = map(data->bytes, MAP_SHARED);
+    data->expected = shared_memory(data->bytes);
     uint64_t random = 1;
     for (int a = 0; a < MAX_ARRAYS; a++) {
         const struct array *array = &data->arrays[a];

@@ -23,7 +23,9 @@ struct data {
     char *block, *initial, *expected; /* a child's writes are seen only in `expected` */
 };
 
-/* Zeroed memory that children share; and with a survey's bases. */
+void *shared_memory(size_t bytes); /* zeroed; children see it too */
+
+/* Shared, and with a survey's bases. */
 struct data *data_new(void);
 void data_free(struct data *data);
 

@@ -1,5 +1,6 @@
-/* Hill climbing from the cost model's own choice, in a seeded order.  The model, refitted to all
-   that has been measured, rules out the candidates that are not worth running. */
+/* Hill climbing from the cost model's own choice, in a seeded order, until no neighbour of the best
+   is left.  The model, refitted to all that has been measured, rules out the candidates that are
+   not worth running. */
 #include "cli/search.h"
 
 #include <math.h>
@@ -9,19 +10,23 @@
 #include "passes/report/hash.h"
 #include "passes/tuning.h"
 
-enum { MAX_REPEATS = 200, SMALL_KNOB = 16 };
+enum { SMALL_KNOB = 16, REACHES = 3, MOVES = 2 * KNOB_COUNT };
 static const double hopeless = 1.5;
+/* A knob goes further only where its first step kept this share of the best speed. */
+static const double promising = 0.93;
 
 struct search {
     struct tuner *tuner;
     struct arena *arena;
     const json_t *record;
-    json_t *sizes;
-    const char *flags, *subject; /* `subject` hashes all that a timing depends on, but the knobs */
-    struct bench *bench;         /* opened when something must be run */
-    json_t *tried;               /* samples, by the knobs asked for and by those chosen */
-    const json_t *first;         /* with no knob set */
+    struct subject subject;
+    const char *identity; /* all that a timing depends on, but the knobs */
+    struct bench *bench;  /* made when something must be run */
+    json_t *tried;        /* samples by the knobs asked for; null where there is none */
+    json_t *timed;        /* samples by their code */
+    const json_t *first;  /* with no knob set */
     double weights[RESOURCE_COUNT];
+    int moves[MOVES]; /* a knob and a direction each, in the seed's order */
     struct search_result result;
 };
 
@@ -64,7 +69,7 @@ struct fit fit_samples(const struct tuner *tuner, const struct device *device, i
 }
 
 /* What the plugin made of the replay, which it may have split into several regions. */
-static json_t *sample_of_report(const struct search *s, const json_t *report, struct knobs knobs)
+static json_t *sample_of(const struct search *s, const struct candidate *candidate)
 {
     struct cost cost = {0};
     struct knobs chosen = {0}, own;
@@ -72,7 +77,7 @@ static json_t *sample_of_report(const struct search *s, const json_t *report, st
     double ceiling = 0, predicted = 0;
     size_t index;
     json_t *record;
-    json_array_foreach (json_at(report, "regions"), index, record) {
+    json_array_foreach (json_at(candidate->report, "regions"), index, record) {
         plan = json_at(record, "plan") ? json_at(record, "plan") : plan;
         struct cost part = cost_of(json_at(record, "plan.resources"));
         for (int r = 0; r < RESOURCE_COUNT; r++)
@@ -85,11 +90,12 @@ static json_t *sample_of_report(const struct search *s, const json_t *report, st
         for (int k = 0; k < KNOB_COUNT; k++)
             chosen.value[k] = chosen.value[k] ? chosen.value[k] : own.value[k];
     }
-    return json_pack("{ss ss ss ss sO so so so sf sf}", "key", json_text_at(s->record, "key"),
+    return json_pack("{ss ss ss ss sO so so so sf sf ss}", "key", json_text_at(s->record, "key"),
                      "function", json_text_at(s->record, "function"), "target",
                      json_text_at(plan, "target"), "device", json_text_at(plan, "device"), "sizes",
-                     s->sizes, "knobs", knobs_json(knobs), "chosen", knobs_json(chosen),
-                     "resources", cost_json(&cost), "predicted", predicted, "ceiling", ceiling);
+                     s->subject.sizes, "knobs", knobs_json(candidate->knobs), "chosen",
+                     knobs_json(chosen), "resources", cost_json(&cost), "predicted", predicted,
+                     "ceiling", ceiling, "code", candidate->code);
 }
 
 static double speedup_of(const json_t *sample)
@@ -109,13 +115,13 @@ static bool beats_the_best(const struct search *s, double speedup)
 }
 
 /* False if it was stopped.  A would-be winner must win twice. */
-static bool time_sample(struct search *s, json_t *sample)
+static bool time_sample(struct search *s, const struct candidate *candidate, json_t *sample)
 {
-    struct timing timing = bench_time(s->bench);
-    double speedup = timing.untuned_seconds / timing.seconds;
+    struct timing timing = bench_time(s->bench, candidate);
+    double speedup = candidate->is_untuned ? 1 : timing.untuned_seconds / timing.seconds;
     if (timing.outcome == TIMING_DONE && beats_the_best(s, speedup)) {
         double seconds = timing.seconds;
-        timing = bench_time(s->bench);
+        timing = bench_time(s->bench, candidate);
         speedup = fmin(speedup, timing.untuned_seconds / timing.seconds);
         timing.seconds = fmin(timing.seconds, seconds);
     }
@@ -130,76 +136,106 @@ static bool time_sample(struct search *s, json_t *sample)
     return true;
 }
 
-static const char *knobs_text(const struct search *s, const json_t *sample, const char *which)
+static const char *knobs_name(const struct search *s, struct knobs knobs)
 {
-    return arena_format(s->arena, "%s %s", which, json_dumped(s->arena, json_at(sample, which), 0));
+    json_auto_t *object = knobs_json(knobs);
+    return arena_format(s->arena, "knobs %s", json_dumped(s->arena, object, 0));
 }
 
-/* A new reference, or null if it could not be built or run. */
-static json_t *take_sample(struct search *s, struct knobs knobs)
+static const char *sample_id(const struct search *s, struct knobs knobs)
 {
-    if (!s->bench)
-        s->bench = bench_open(s->arena, &s->tuner->workshop, json_text_at(s->record, "replay.code"),
-                              s->flags, s->sizes, &s->result.error);
-    json_auto_t *report = s->bench ? bench_build(s->bench, knobs) : NULL;
-    json_auto_t *sample = report ? sample_of_report(s, report, knobs) : NULL;
-    if (!sample)
-        return NULL;
-    bool is_known = json_object_get(s->tried, knobs_text(s, sample, "chosen"));
-    bool is_hopeless =
-        s->first && refitted_cycles(s, sample) > hopeless * refitted_cycles(s, s->first);
-    return is_known || is_hopeless || time_sample(s, sample) ? json_incref(sample) : NULL;
+    return hash_text(s->arena, arena_format(s->arena, "%s %s", s->identity, knobs_name(s, knobs)));
 }
 
-/* Returns the sample, or null if there is none or these knobs were tried before. */
-static const json_t *try_knobs(struct search *s, struct knobs knobs)
+static void weigh(struct search *s, struct knobs knobs, json_t *sample)
 {
-    json_auto_t *asked = json_pack("{so}", "knobs", knobs_json(knobs));
-    const char *name = knobs_text(s, asked, "knobs");
-    if (json_object_get(s->tried, name))
-        return NULL;
-    json_object_set(s->tried, name, json_true());
-    const char *id = hash_text(s->arena, arena_format(s->arena, "%s %s", s->subject, name));
-    json_t *sample = json_object_get(s->tuner->samples, id);
-    if (sample)
-        s->result.recalled += json_at(sample, "seconds") != NULL;
-    else if (json_object_set_new(s->tuner->samples, id, sample = take_sample(s, knobs)))
-        return NULL;
-    json_object_set(s->tried, knobs_text(s, sample, "chosen"), json_true());
+    json_object_set(s->tried, knobs_name(s, knobs), sample);
+    if (json_at(sample, "code") && (json_at(sample, "seconds") || json_at(sample, "wrong")))
+        json_object_set(s->timed, json_text_at(sample, "code"), sample);
     s->result.wrong += json_at(sample, "wrong") != NULL;
     /* The model's own choice for the true sizes need only be no slower. */
     if (s->first ? beats_the_best(s, speedup_of(sample)) : speedup_of(sample) * least_gain >= 1)
         s->result.best = sample;
-    return sample;
+    s->first = s->first ?: sample;
 }
 
-static int nudged(int value, uint64_t *random)
+static void measure(struct search *s, const struct candidate *candidate)
 {
-    static const double factors[] = {0.5, 2, 0.75, 1.5, 0.25, 4};
-    static const int steps[] = {-1, 1, -2, 2};
-    uint64_t choice = next_random(random);
-    double moved = value >= SMALL_KNOB ? value * factors[choice % COUNT_OF(factors)]
-                   : choice % 3        ? value + steps[choice / 3 % COUNT_OF(steps)]
-                                       : value * factors[choice / 3 % 2];
-    return (int)fmin(fmax(moved, 1), KNOB_MAX);
+    json_auto_t *sample = sample_of(s, candidate);
+    bool is_known = json_object_get(s->timed, candidate->code);
+    bool is_hopeless =
+        s->first && refitted_cycles(s, sample) > hopeless * refitted_cycles(s, s->first);
+    if (!sample || !(is_known || is_hopeless || time_sample(s, candidate, sample)))
+        return;
+    json_object_set(s->tuner->samples, sample_id(s, candidate->knobs), sample);
+    weigh(s, candidate->knobs, sample);
 }
 
-/* The best so far, with one knob moved and at times a second.  False if none has a bearing. */
-static bool neighbour(const struct search *s, uint64_t *random, struct knobs *knobs)
+/* Those that the file has are recalled.  The others are built together, then timed one by one. */
+static void try_batch(struct search *s, const struct candidate *batch, int count)
 {
-    knobs_from_json(json_at(s->result.best ? s->result.best : s->first, "chosen"), knobs);
-    int live[KNOB_COUNT], count = 0;
-    for (int k = 0; k < KNOB_COUNT; k++)
-        if (knobs->value[k])
-            live[count++] = k;
-    for (int moves = next_random(random) % 4 ? 1 : 2; count && moves > 0; moves--) {
-        int k = live[next_random(random) % (uint64_t)count];
-        knobs->value[k] = nudged(knobs->value[k], random);
-        /* A tile of another width fills the registers with another height. */
-        if (k == KNOB_TILE_VECTORS)
-            knobs->value[KNOB_TILE_ROWS] = 0;
+    json_t *recalled[MAX_BATCH];
+    struct candidate fresh[MAX_BATCH];
+    int fresh_count = 0;
+    for (int c = 0; c < count; c++)
+        if (!(recalled[c] = json_object_get(s->tuner->samples, sample_id(s, batch[c].knobs))))
+            fresh[fresh_count++] = batch[c];
+    if (fresh_count) {
+        s->bench = s->bench ?: bench_new(s->arena, &s->tuner->workshop, s->subject);
+        s->result.error = bench_build(s->bench, fresh, fresh_count);
     }
-    return count > 0;
+    for (int c = 0, f = 0; c < count; c++) {
+        json_auto_t *report = recalled[c] ? NULL : fresh[f++].report;
+        s->result.recalled += json_at(recalled[c], "seconds") != NULL;
+        if (recalled[c])
+            weigh(s, batch[c].knobs, recalled[c]);
+        else if (report)
+            measure(s, &fresh[f - 1]);
+    }
+}
+
+static struct knobs moved(struct knobs knobs, int move, int reach)
+{
+    static const double factors[REACHES][2] = {{0.5, 2}, {0.25, 4}, {0.75, 1.5}};
+    int knob = move / 2, way = move % 2, value = knobs.value[knob];
+    double target = value >= SMALL_KNOB ? value * factors[reach][way]
+                    : reach < 2         ? value + (way ? reach + 1 : -reach - 1)
+                                        : value * factors[0][way];
+    knobs.value[knob] = (int)fmin(fmax(target, 1), KNOB_MAX);
+    /* A tile of another width fills the registers with another height. */
+    if (knob == KNOB_TILE_VECTORS && knobs.value[KNOB_TILE_ROWS])
+        knobs.value[KNOB_TILE_ROWS] =
+            (int)fmax(floor((double)knobs.value[KNOB_TILE_ROWS] * value / knobs.value[knob]), 1);
+    return knobs;
+}
+
+/* Whether the planner took the first step of this move, and it cost little. */
+static bool leads_on(const struct search *s, const json_t *from, struct knobs knobs, int move)
+{
+    const json_t *step = json_object_get(s->tried, knobs_name(s, moved(knobs, move, 0)));
+    const json_t *timed = json_object_get(s->timed, json_text_at(step, "code"));
+    return speedup_of(timed ?: step) > promising * speedup_of(from) &&
+           !json_equal(json_at(step, "chosen"), json_at(from, "chosen"));
+}
+
+/* Neighbours of the best so far that have not been tried, nearest first.  Returns how many. */
+static int next_batch(struct search *s, struct candidate *batch, int room)
+{
+    const json_t *from = s->result.best ?: s->first;
+    struct knobs knobs;
+    knobs_from_json(json_at(from, "chosen"), &knobs);
+    json_object_set(s->tried, knobs_name(s, knobs), (json_t *)from);
+    int count = 0;
+    for (int turn = 0; turn < REACHES * MOVES && count < room; turn++) {
+        int move = s->moves[turn % MOVES], reach = turn / MOVES;
+        if (!knobs.value[move / 2] || (reach && !leads_on(s, from, knobs, move)))
+            continue;
+        batch[count] = (struct candidate){.knobs = moved(knobs, move, reach)};
+        const char *name = knobs_name(s, batch[count].knobs);
+        if (!json_object_get(s->tried, name) && !json_object_set(s->tried, name, json_null()))
+            count++;
+    }
+    return count;
 }
 
 static void refit(struct search *s)
@@ -210,23 +246,34 @@ static void refit(struct search *s)
         memcpy(s->weights, fit_samples(s->tuner, device, &count).weights, sizeof s->weights);
 }
 
-static void climb(struct search *s, double end)
+static void shuffle_moves(struct search *s)
 {
     uint64_t random = s->tuner->seed;
-    struct knobs knobs;
-    double each = 0; /* seconds for the last candidate */
-    int candidates = 1, repeats = 0, fitted = -1;
-    while (candidates < s->tuner->max_candidates && repeats < MAX_REPEATS &&
-           !*s->tuner->workshop.interrupted && seconds_now() + each < end &&
-           neighbour(s, &random, &knobs)) {
+    for (int m = 0; m < MOVES; m++) {
+        int other = (int)(next_random(&random) % (uint64_t)(m + 1));
+        s->moves[m] = s->moves[other];
+        s->moves[other] = m;
+    }
+}
+
+static void climb(struct search *s, double end)
+{
+    shuffle_moves(s);
+    int width = (int)fmin(usable_cores(), MAX_BATCH), fitted = -1;
+    double each = 0; /* seconds for the last batch */
+    for (int left = s->tuner->max_candidates - 1; left > 0;) {
+        struct candidate batch[MAX_BATCH];
+        int count = next_batch(s, batch, left < width ? left : width);
+        double start = seconds_now();
+        s->result.is_exhausted = !count;
+        if (!count || *s->tuner->workshop.limits.interrupted || start + each > end)
+            return;
         if (fitted < s->result.measured)
             refit(s);
         fitted = s->result.measured;
-        double start = seconds_now();
-        bool is_new = try_knobs(s, knobs);
-        candidates += is_new;
-        repeats = is_new ? 0 : repeats + 1;
-        each = is_new ? seconds_now() - start : each;
+        try_batch(s, batch, count);
+        each = seconds_now() - start;
+        left -= count;
     }
 }
 
@@ -244,17 +291,19 @@ struct search_result search_region(struct tuner *tuner, const json_t *record, js
                                    double end)
 {
     struct arena *arena = tuner->arena;
-    json_auto_t *tried = json_object();
-    struct search s = {tuner, arena, record, sizes, flags_of(arena, record), .tried = tried};
-    s.subject =
+    json_auto_t *tried = json_object(), *timed = json_object();
+    struct subject subject = {json_text_at(record, "replay.code"), flags_of(arena, record),
+                              json_text_at(record, "plan.device"), sizes};
+    struct search s = {tuner, arena, record, subject, .tried = tried, .timed = timed};
+    s.identity =
         arena_format(arena, "%s %s %s %s %s", TENSOROPT_VERSION, json_text_at(record, "key"),
-                     s.flags, json_text_at(record, "plan.device"), json_dumped(arena, sizes, 0));
-    s.first = try_knobs(&s, (struct knobs){0});
+                     subject.flags, subject.device, json_dumped(arena, sizes, 0));
+    try_batch(&s, &(struct candidate){0}, 1);
     if (!s.first && !s.result.error)
         s.result.error = "its first candidate failed, or outlasted the time";
     if (s.first)
         climb(&s, end);
     if (s.bench)
-        bench_close(s.bench);
+        bench_free(s.bench);
     return s.result;
 }

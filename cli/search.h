@@ -21,6 +21,7 @@ struct search_result {
     const char *error;  /* why the region could not be run, or null */
     const json_t *best; /* a sample; null if none is as fast as the untuned plan */
     int measured, recalled, wrong;
+    bool is_exhausted; /* more time would find nothing */
 };
 
 /* No new candidate is begun after `end`.  `sizes` are for the record's replay. */

@@ -1,9 +1,11 @@
 /* `tensoropt tune`: picks the hot regions, searches each, and keeps the tuning file. */
 #include <errno.h>
+#include <fcntl.h>
 #include <ftw.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 #include "cli/cli.h"
@@ -60,6 +62,18 @@ static const char *plugin_beside_command(struct arena *arena)
         return "tensoropt.so";
     const char *path = arena_format(arena, "%.*stensoropt.so", (int)(basename(self) - self), self);
     return file_is_regular(path) ? path : "tensoropt.so";
+}
+
+/* Two runs on one file would lose each other's plans, and spoil each other's timings.  The file is
+   replaced at each save, so the lock is on its folder. */
+static void wait_for_turn(struct arena *arena, const char *path)
+{
+    int lock = open(arena_format(arena, "%.*s.", (int)(basename(path) - path), path),
+                    O_RDONLY | O_CLOEXEC);
+    if (lock < 0 || !flock(lock, LOCK_EX | LOCK_NB) || errno != EWOULDBLOCK)
+        return;
+    fprintf(stderr, "tensoropt: waiting for another 'tune' in the folder of '%s'\n", path);
+    flock(lock, LOCK_EX);
 }
 
 static json_t *open_tuning(struct arena *arena, const char *path)
@@ -177,9 +191,10 @@ static const char *result_text(struct arena *arena, struct search_result result)
             ? arena_format(arena, "%s, %.2f times as fast, with %s", time, speedup, how)
             : "the untuned plan stays";
     return arena_format(
-        arena, "%s (%d measured, %d recalled%s)", outcome, result.measured, result.recalled,
+        arena, "%s (%d measured, %d recalled%s%s)", outcome, result.measured, result.recalled,
         result.wrong ? arena_format(arena, ", %d dropped for a different result", result.wrong)
-                     : "");
+                     : "",
+        result.is_exhausted ? "" : "; cut short");
 }
 
 static bool tune_entry(struct job *job, const struct entry *entry, double end)
@@ -215,7 +230,7 @@ static double heat(const struct entry *entry, bool has_profile)
 static int tune_hot_regions(struct job *job, struct entries entries)
 {
     bool has_profile = entries.count && entries.at[0]->runs;
-    double total = 0, hot_total = 0, deadline = job->tuner.workshop.deadline;
+    double total = 0, hot_total = 0, deadline = job->tuner.workshop.limits.deadline;
     struct entries hot = {0};
     FOR_EACH (entry, entries)
         total += heat(*entry, has_profile);
@@ -283,16 +298,17 @@ static void read_options(struct job *job, int argc, char **argv)
 
 static int run_tune(struct arena *arena, int argc, char **argv)
 {
-    struct job job = {
-        .tuner = {.arena = arena,
-                  .workshop = {"gcc", plugin_beside_command(arena), .interrupted = &interrupted},
-                  .devices = archdb_builtin(arena),
-                  .seed = 1,
-                  .max_candidates = 40},
-        .seconds = 30};
+    struct job job = {.tuner = {.arena = arena,
+                                .workshop = {"gcc", plugin_beside_command(arena),
+                                             .limits.interrupted = &interrupted},
+                                .devices = archdb_builtin(arena),
+                                .seed = 1,
+                                .max_candidates = 40},
+                      .seconds = 30};
     read_options(&job, argc, argv);
     struct workshop *workshop = &job.tuner.workshop;
-    workshop->deadline = seconds_now() + job.seconds;
+    wait_for_turn(arena, job.path);
+    workshop->limits.deadline = seconds_now() + job.seconds;
     if (workshop->archdb)
         fail_on(archdb_read(arena, &job.tuner.devices, workshop->archdb));
     struct collection collection = gather(arena, argv + optind, argc - optind);
@@ -301,6 +317,7 @@ static int run_tune(struct arena *arena, int argc, char **argv)
     save(&job); /* so that an unwritable path costs no measuring */
     signal(SIGINT, interrupt);
     signal(SIGTERM, interrupt);
+    signal(SIGHUP, interrupt);
     workshop->folder = make_folder();
     atexit(remove_folder);
     drop_stale_plans(json_at(document, "plans"), collection.entries);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "archdb/cpu.h"
+#include "passes/estimate/sizes.h"
 #include "passes/report/replay.h"
 
 /* An empty key, target or device matches any. */
@@ -13,6 +14,9 @@ struct tuned_plan {
     struct measured_sizes LIST(int64_t) sizes; /* in the order of the region's replay */
     struct knobs knobs;
     bool function_seen, used;
+    /* Of its region, once that has been seen: at these sizes it may fall into parts. */
+    struct sizes named;
+    struct places LIST(struct place) statements;
 };
 
 struct fitted_weights {
@@ -21,6 +25,7 @@ struct fitted_weights {
 };
 
 struct tuning {
+    struct arena *arena;
     const char *path;
     struct tuned_plans LIST(struct tuned_plan) plans;
     struct fits LIST(struct fitted_weights) fits;
@@ -125,6 +130,7 @@ struct tuning *tuning_parse(struct arena *arena, const char *path, struct file_t
                             const char **error)
 {
     struct tuning *tuning = NEW(arena, struct tuning);
+    tuning->arena = arena;
     tuning->path = arena_format(arena, "%s", path);
     json_error_t syntax;
     json_auto_t *document = json_loadb(file.text, file.bytes, 0, &syntax);
@@ -165,13 +171,48 @@ static void use_fitted_weights(const struct tuning *tuning, struct arena *arena,
     }
 }
 
-static void use_measured_sizes(const struct tuned_plan *plan, struct symbols sizes)
+static void take_size(struct symbol *symbol, int64_t value)
 {
-    for (int s = 0; plan->sizes.count == sizes.count && s < sizes.count; s++)
-        if (sizes.at[s]->size_origin != SIZE_DECLARED) {
-            sizes.at[s]->size = plan->sizes.at[s];
-            sizes.at[s]->size_origin = SIZE_MEASURED;
-        }
+    if (symbol->size_origin != SIZE_DECLARED) {
+        symbol->size = value;
+        symbol->size_origin = SIZE_MEASURED;
+    }
+}
+
+static void use_for_whole(struct tuning *tuning, struct tuned_plan *plan,
+                          const struct region *region, struct symbols sizes)
+{
+    struct arena *arena = tuning->arena;
+    plan->named.count = plan->statements.count = 0;
+    for (int s = 0; plan->sizes.count == sizes.count && s < sizes.count; s++) {
+        take_size(sizes.at[s], plan->sizes.at[s]);
+        const char *name = symbol_text(arena, sizes.at[s]);
+        PUSH(arena, plan->named, ((struct size){name, plan->sizes.at[s], SIZE_MEASURED}));
+    }
+    FOR_EACH (statement, region->statements)
+        PUSH(arena, plan->statements, (*statement)->place);
+}
+
+static bool is_part_of(const struct region *region, const struct tuned_plan *plan)
+{
+    FOR_EACH (statement, region->statements) {
+        bool is_found = !(*statement)->depth;
+        FOR_EACH (place, plan->statements)
+            is_found |= place->line == (*statement)->place.line &&
+                        place->column == (*statement)->place.column;
+        if (!is_found)
+            return false;
+    }
+    return plan->statements.count;
+}
+
+static void use_for_part(struct arena *arena, const struct tuned_plan *plan, struct symbols sizes)
+{
+    FOR_EACH (symbol, sizes) {
+        const struct size *size = sizes_find(plan->named, symbol_text(arena, *symbol));
+        if (size)
+            take_size(*symbol, size->value);
+    }
 }
 
 static int64_t lines_apart(const struct tuned_plan *plan, const struct region *region)
@@ -186,13 +227,14 @@ void tuning_apply(struct tuning *tuning, struct arena *arena, const struct regio
         return;
     const char *file = basename(region->place.file ? region->place.file : "");
     struct replay replay = {0};
-    const struct tuned_plan *nearest = NULL;
+    struct tuned_plan *nearest = NULL, *whole = NULL;
     FOR_EACH (plan, tuning->plans) {
         if (strcmp(plan->function, region->function) != 0 || !matches(basename(plan->file), file))
             continue;
         if (!replay.key)
             replay = replay_region(arena, region);
         plan->function_seen = true;
+        whole = is_part_of(region, plan) ? plan : whole;
         if (!matches(plan->key, replay.key) || !matches(plan->target, request->target->name) ||
             !matches(plan->device, request->target->cpu->name))
             continue;
@@ -203,10 +245,12 @@ void tuning_apply(struct tuning *tuning, struct arena *arena, const struct regio
     /* A tuned function keeps the weights under which its plans were measured. */
     if (!replay.key)
         use_fitted_weights(tuning, arena, request);
-    if (nearest) {
-        request->knobs = nearest->knobs;
-        use_measured_sizes(nearest, replay.sizes);
-    }
+    if (nearest)
+        use_for_whole(tuning, nearest, region, replay.sizes);
+    else if (whole)
+        use_for_part(arena, whole, replay.sizes);
+    if (nearest || whole)
+        request->knobs = (nearest ?: whole)->knobs;
 }
 
 struct strings tuning_stale(const struct tuning *tuning, struct arena *arena)

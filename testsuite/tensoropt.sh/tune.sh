@@ -45,7 +45,14 @@ tune -o tuning.json --candidates 3 | grep '(0 measured'
 # A compiler that builds wrong candidates.
 cat >faulty <<END
 #!/bin/sh
-case "\$*" in *candidate.so*) sed -i 's/0\\.75/0.5/' "\$TMPDIR/replay.c";; esac
+for word; do
+    shift
+    case \$word in
+    *candidate*.json) is_candidate=1 ;;
+    *replay.c) test -z "\$is_candidate" || { sed 's/0\\.75/0.5/' "\$word" >wrong.c; word=wrong.c; } ;;
+    esac
+    set -- "\$@" "\$word"
+done
 exec $CC "\$@"
 END
 chmod +x faulty
