@@ -29,7 +29,6 @@ struct bench {
     struct subject subject;
     struct strings flags;
     long *sizes;
-    const char *sizes_option;
     const char *untuned_code; /* null until the first batch is built */
     struct data *data;
     struct timing *timing; /* shared with the child that takes it */
@@ -71,25 +70,45 @@ static const char *report_of(const struct bench *bench, const char *library)
     return arena_format(bench->arena, "%s.json", path_of(bench, library));
 }
 
-/* Without knobs, the plugin is not told the sizes either. */
-static struct child start_plugin(struct bench *bench, const char *library,
-                                 const struct knobs *knobs)
+/* By the replay's names.  Negative ones are offsets, which no plan depends on. */
+static json_t *named_sizes(struct arena *arena, const json_t *values)
+{
+    json_t *named = json_object(), *value;
+    size_t index;
+    json_array_foreach (values, index, value)
+        if (json_is_integer(value) && json_integer_value(value) >= 0)
+            json_object_set(named, arena_format(arena, "s%zu", index), value);
+    return named;
+}
+
+static const char *sizes_option(struct arena *arena, json_t *named)
+{
+    struct strings settings = {0};
+    const char *name;
+    json_t *value;
+    json_object_foreach (named, name, value)
+        PUSH(arena, settings, arena_format(arena, "%s=%lld", name, json_integer_value(value)));
+    return settings.count ? arena_format(arena, "sizes=%s", strings_join(arena, settings, ","))
+                          : NULL;
+}
+
+static struct child start_plugin(struct bench *bench, const char *library, struct knobs knobs,
+                                 const json_t *sizes, bool are_assumed)
 {
     struct arena *arena = bench->arena;
     const char *archdb = bench->workshop->archdb;
     const char *tuning = arena_format(arena, "%s.tuning", path_of(bench, library));
-    if (knobs) {
-        json_auto_t *plans = json_pack("{si s[{ss so}]}", "format", TUNING_FORMAT, "plans",
-                                       "function", "region", "knobs", knobs_json(*knobs));
-        fail_on(file_replace(arena, tuning, json_dumped(arena, plans, 0)));
-    }
-    const char *const settings[] = {
-        "quiet",
-        archdb ? arena_format(arena, "archdb=%s", archdb) : NULL,
-        knobs ? arena_format(arena, "report=%s", report_of(bench, library)) : NULL,
-        knobs ? arena_format(arena, "arch=%s", bench->subject.device) : NULL,
-        knobs ? arena_format(arena, "tuning=%s", tuning) : NULL,
-        knobs ? bench->sizes_option : NULL};
+    json_auto_t *named = named_sizes(arena, sizes);
+    json_auto_t *plans =
+        json_pack("{si s[{ss so sO}]}", "format", TUNING_FORMAT, "plans", "function", "region",
+                  "knobs", knobs_json(knobs), "assumed", named);
+    fail_on(file_replace(arena, tuning, json_dumped(arena, plans, 0)));
+    const char *const settings[] = {"quiet",
+                                    archdb ? arena_format(arena, "archdb=%s", archdb) : NULL,
+                                    arena_format(arena, "report=%s", report_of(bench, library)),
+                                    arena_format(arena, "arch=%s", bench->subject.device),
+                                    arena_format(arena, "tuning=%s", tuning),
+                                    are_assumed ? NULL : sizes_option(arena, named)};
     const char *options[COUNT_OF(settings) + 2] = {
         arena_format(arena, "-fplugin=%s", bench->workshop->plugin)};
     for (int s = 0, count = 1; s < COUNT_OF(settings); s++)
@@ -230,7 +249,8 @@ static const char *run_original(struct bench *bench)
 
 static const char *prepare(struct bench *bench)
 {
-    struct child untuned = start_plugin(bench, "untuned.so", NULL);
+    struct child untuned = start_plugin(bench, "untuned.so", (struct knobs){0},
+                                        bench->subject.planned_sizes, bench->subject.are_assumed);
     const char *error = lay_out_data(bench) ?: run_original(bench);
     const char *untuned_error = build_error(bench, "untuned.so", untuned);
     bench->untuned_code = code_hash(bench, "untuned.so");
@@ -242,7 +262,8 @@ const char *bench_build(struct bench *bench, struct candidate *batch, int count)
     struct child compilers[MAX_BATCH];
     for (int c = 0; c < count; c++) {
         batch[c].library = arena_format(bench->arena, "candidate%d.so", c);
-        compilers[c] = start_plugin(bench, batch[c].library, &batch[c].knobs);
+        compilers[c] =
+            start_plugin(bench, batch[c].library, batch[c].knobs, bench->subject.sizes, false);
     }
     const char *error = bench->untuned_code ? NULL : prepare(bench);
     for (int c = 0; c < count; c++)
@@ -252,6 +273,11 @@ const char *bench_build(struct bench *bench, struct candidate *batch, int count)
             batch[c].is_untuned = !strcmp(batch[c].code, bench->untuned_code);
         }
     return error;
+}
+
+json_t *bench_untuned_report(const struct bench *bench)
+{
+    return json_load_file(report_of(bench, "untuned.so"), 0, NULL);
 }
 
 struct bench *bench_new(struct arena *arena, const struct workshop *workshop,
@@ -265,14 +291,8 @@ struct bench *bench_new(struct arena *arena, const struct workshop *workshop,
                             .sizes = NEW_ARRAY(arena, long, json_array_size(subject.sizes)),
                             .data = data_new()};
     bench->timing = shared_memory(sizeof *bench->timing);
-    struct strings settings = {0};
-    for (size_t s = 0; s < json_array_size(subject.sizes); s++) {
+    for (size_t s = 0; s < json_array_size(subject.sizes); s++)
         bench->sizes[s] = json_integer_value(json_array_get(subject.sizes, s));
-        if (bench->sizes[s] >= 0) /* the others are offsets, which no plan depends on */
-            PUSH(arena, settings, arena_format(arena, "s%zu=%ld", s, bench->sizes[s]));
-    }
-    if (settings.count)
-        bench->sizes_option = arena_format(arena, "sizes=%s", strings_join(arena, settings, ","));
     fail_on(file_replace(
         arena, path_of(bench, "replay.c"),
         arena_format(arena,

@@ -19,6 +19,9 @@ struct workshop {
 struct subject {
     const char *code, *flags, *device;
     json_t *sizes; /* a value for each of the replay's */
+    /* The values that the program's own plan was made for, and whether any was assumed. */
+    json_t *planned_sizes;
+    bool are_assumed;
 };
 
 struct candidate {
@@ -27,7 +30,7 @@ struct candidate {
     json_t *report;   /* the caller's to release; null if the build failed */
     const char *code; /* a hash of the machine code */
     const char *library;
-    bool is_untuned; /* its code is that of a build that was told nothing */
+    bool is_untuned; /* it has the same code as the untuned plan */
 };
 
 struct bench;
@@ -41,12 +44,14 @@ void bench_free(struct bench *bench);
    subject cannot be run, or null. */
 const char *bench_build(struct bench *bench, struct candidate *batch, int count);
 
+json_t *bench_untuned_report(const struct bench *bench); /* after that; a new reference */
+
 struct timing {
     enum { TIMING_FAILED, TIMING_WRONG, TIMING_DONE } outcome;
     double seconds, untuned_seconds; /* the fastest call of each, taken in turns */
 };
 
-/* Checks the candidate's result, and times it beside a build that was told nothing. */
+/* Checks the candidate's result, and times it beside the untuned plan. */
 struct timing bench_time(struct bench *bench, const struct candidate *candidate);
 
 #endif

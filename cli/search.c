@@ -159,6 +159,15 @@ static void weigh(struct search *s, struct knobs knobs, json_t *sample)
     s->first = s->first ?: sample;
 }
 
+/* What is learnt from the replay holds for the program only if the two are planned alike. */
+static bool is_faithful(const struct search *s)
+{
+    json_auto_t *report = bench_untuned_report(s->bench);
+    const json_t *copy = json_array_get(json_at(report, "regions"), 0);
+    return json_equal(json_at(copy, "rewritten"), json_at(s->record, "rewritten")) &&
+           json_int_at(copy, "plan.fused_loops") == json_int_at(s->record, "plan.fused_loops");
+}
+
 static void measure(struct search *s, const struct candidate *candidate)
 {
     json_auto_t *sample = sample_of(s, candidate);
@@ -167,6 +176,8 @@ static void measure(struct search *s, const struct candidate *candidate)
         s->first && refitted_cycles(s, sample) > hopeless * refitted_cycles(s, s->first);
     if (!sample || !(is_known || is_hopeless || time_sample(s, candidate, sample)))
         return;
+    if (!s->first && !is_faithful(s))
+        json_object_set_new(sample, "unfaithful", json_true());
     json_object_set(s->tuner->samples, sample_id(s, candidate->knobs), sample);
     weigh(s, candidate->knobs, sample);
 }
@@ -287,13 +298,24 @@ static const char *flags_of(struct arena *arena, const json_t *record)
                         json_array_size(json_at(record, "code.targets")) > 1 ? picked : "");
 }
 
+static bool has_assumed_sizes(const json_t *record)
+{
+    const char *name;
+    json_t *origin;
+    json_object_foreach (json_at(record, "size_origins"), name, origin)
+        if (!strcmp(json_string_value(origin) ?: "", size_origin_name(SIZE_ASSUMED)))
+            return true;
+    return false;
+}
+
 struct search_result search_region(struct tuner *tuner, const json_t *record, json_t *sizes,
                                    double end)
 {
     struct arena *arena = tuner->arena;
     json_auto_t *tried = json_object(), *timed = json_object();
     struct subject subject = {json_text_at(record, "replay.code"), flags_of(arena, record),
-                              json_text_at(record, "plan.device"), sizes};
+                              json_text_at(record, "plan.device"), sizes,
+                              json_at(record, "replay.sizes"),     has_assumed_sizes(record)};
     struct search s = {tuner, arena, record, subject, .tried = tried, .timed = timed};
     s.identity =
         arena_format(arena, "%s %s %s %s %s", TENSOROPT_VERSION, json_text_at(record, "key"),
@@ -301,7 +323,9 @@ struct search_result search_region(struct tuner *tuner, const json_t *record, js
     try_batch(&s, &(struct candidate){0}, 1);
     if (!s.first && !s.result.error)
         s.result.error = "its first candidate failed, or outlasted the time";
-    if (s.first)
+    if (json_at(s.first, "unfaithful"))
+        s.result.error = "a copy of its loops is planned in another way";
+    if (!s.result.error)
         climb(&s, end);
     if (s.bench)
         bench_free(s.bench);

@@ -154,27 +154,36 @@ static void drop_stale_plans(json_t *plans, struct entries entries)
             json_array_remove(plans, p);
 }
 
-/* Where nothing beat it, the untuned plan is kept too: without sizes, which would change it. */
-static void keep_plan(json_t *plans, const struct entry *entry, const json_t *record,
-                      const json_t *best)
+static bool is_same_place(const json_t *a, const json_t *b)
 {
     static const char *const same[] = {"key", "function", "file", "line", "target", "device"};
+    for (int s = 0; s < COUNT_OF(same); s++)
+        if (!json_equal(json_at(a, same[s]), json_at(b, same[s])))
+            return false;
+    return true;
+}
+
+/* Where nothing beat it, the untuned plan is kept too: without sizes, which would change it, and
+   safe from the fitted weights.  A search that failed leaves an earlier plan as it is. */
+static void keep_plan(json_t *plans, const struct entry *entry, const json_t *record,
+                      struct search_result result)
+{
+    const json_t *best = result.error ? NULL : result.best;
     const json_t *where = best ? best : json_at(record, "plan");
-    json_t *plan =
+    json_auto_t *plan =
         json_pack("{ss ss ss si ss ss}", "key", entry->key, "function", entry->function, "file",
                   entry->file, "line", entry->line, "target", json_text_at(where, "target"),
                   "device", json_text_at(where, "device"));
     json_object_set_new(plan, "knobs", best ? json_copy(json_at(best, "knobs")) : json_object());
     if (best && entry->runs)
         json_object_set(plan, "sizes", json_at(best, "sizes"));
-    for (size_t p = json_array_size(plans); p-- > 0;) {
-        int equal = 0;
-        for (int s = 0; s < COUNT_OF(same); s++)
-            equal += json_equal(json_at(plan, same[s]), json_at(json_array_get(plans, p), same[s]));
-        if (equal == COUNT_OF(same))
+    for (size_t p = json_array_size(plans); p-- > 0;)
+        if (is_same_place(plan, json_array_get(plans, p))) {
+            if (result.error)
+                return;
             json_array_remove(plans, p);
-    }
-    json_array_append_new(plans, plan);
+        }
+    json_array_append(plans, plan);
 }
 
 static const char *result_text(struct arena *arena, struct search_result result)
@@ -206,11 +215,13 @@ static bool tune_entry(struct job *job, const struct entry *entry, double end)
     if (json_at(record, "replay") && !archdb_find(job->tuner.devices, device))
         fail("%s:%d was planned for '%s'; name its device file with --archdb", entry->file,
              entry->line, device);
-    if (json_at(record, "replay"))
+    if (interrupted || seconds_now() > job->tuner.workshop.limits.deadline)
+        result.error = "no time was left for it";
+    else if (json_at(record, "replay"))
         result = search_region(&job->tuner, record, sizes, end);
-    if (!result.error)
-        keep_plan(json_at(job->document, "plans"), entry, record, result.best);
-    else if (interrupted)
+    if (json_at(record, "plan"))
+        keep_plan(json_at(job->document, "plans"), entry, record, result);
+    if (result.error && interrupted)
         return false;
     FILE *log = job->as_json ? stderr : stdout;
     print_text((struct output){log, false}, INK_PLAIN, "%s:%d  %s: %s\n", entry->file, entry->line,
@@ -242,7 +253,7 @@ static int tune_hot_regions(struct job *job, struct entries entries)
     if (!hot.count)
         fail("there is nothing to tune: no region was %s", has_profile ? "timed" : "rewritten");
     int tuned = 0;
-    for (int h = 0; h < hot.count && !interrupted && seconds_now() < deadline; h++) {
+    for (int h = 0; h < hot.count; h++) {
         double own = heat(hot.at[h], has_profile), now = seconds_now();
         double share = (own / hot_total + 1.0 / (hot.count - h)) / 2;
         tuned += tune_entry(job, hot.at[h], now + share * (deadline - now));
@@ -292,7 +303,7 @@ static void read_options(struct job *job, int argc, char **argv)
         case 'a': job->every_region = true; break;
         default: job->as_json = true;
         }
-    if (!job->path || optind == argc)
+    if (!job->path || (optind == argc && !file_is_regular(job->path)))
         fail("tune needs -o FILE and a PATH; see 'tensoropt tune --help'");
 }
 
@@ -311,7 +322,8 @@ static int run_tune(struct arena *arena, int argc, char **argv)
     workshop->limits.deadline = seconds_now() + job.seconds;
     if (workshop->archdb)
         fail_on(archdb_read(arena, &job.tuner.devices, workshop->archdb));
-    struct collection collection = gather(arena, argv + optind, argc - optind);
+    struct collection collection =
+        optind < argc ? gather(arena, argv + optind, argc - optind) : collection_new(arena);
     json_auto_t *document = job.document = open_tuning(arena, job.path);
     job.tuner.samples = json_at(document, "samples");
     save(&job); /* so that an unwritable path costs no measuring */
@@ -322,7 +334,7 @@ static int run_tune(struct arena *arena, int argc, char **argv)
     atexit(remove_folder);
     drop_stale_plans(json_at(document, "plans"), collection.entries);
     collection_rank(&collection);
-    int tuned = tune_hot_regions(&job, collection.entries);
+    bool is_done = optind == argc || tune_hot_regions(&job, collection.entries);
     FOR_EACH (device, job.tuner.devices)
         if ((*device)->cpu)
             refit(&job, *device);
@@ -332,7 +344,7 @@ static int run_tune(struct arena *arena, int argc, char **argv)
     if (interrupted)
         fprintf(stderr, "tensoropt: interrupted; '%s' holds the best so far\n", job.path);
     collection_free(&collection);
-    return tuned || interrupted ? 0 : EXIT_TROUBLE;
+    return is_done || interrupted ? 0 : EXIT_TROUBLE;
 }
 
 const struct command tune_command = {
@@ -342,6 +354,7 @@ const struct command tune_command = {
     "Builds and runs candidate plans for the hot regions of the reports at PATH, at\n"
     "the sizes that a profile among them saw. It runs code from those reports, so\n"
     "name only your own. What FILE already holds is kept, and not measured again.\n"
+    "Without a PATH, only the weights are refitted to the samples in FILE.\n"
     "\n"
     "  -o, --output FILE  the tuning file\n"
     "  --seconds N        the time to spend (default 30); Ctrl-C keeps the best so far\n"

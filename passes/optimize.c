@@ -68,8 +68,9 @@ static struct plan_request request_plan(struct job *job, const struct region *re
         .force = options.force,
         .parallel = options.parallel && function->has_openmp};
     job->arena->overflowed = false;
-    explain_region(job->arena, region, function->function, function->offload, options.sizes);
-    tuning_apply(job->unit->tuning, job->arena, region, &request);
+    struct sizes sizes =
+        tuning_apply(job->unit->tuning, job->arena, region, options.sizes, &request);
+    explain_region(job->arena, region, function->function, function->offload, sizes);
     return request;
 }
 

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "archdb/cpu.h"
-#include "passes/estimate/sizes.h"
 #include "passes/report/replay.h"
 
 /* An empty key, target or device matches any. */
@@ -14,8 +13,8 @@ struct tuned_plan {
     struct measured_sizes LIST(int64_t) sizes; /* in the order of the region's replay */
     struct knobs knobs;
     bool function_seen, used;
-    /* Of its region, once that has been seen: at these sizes it may fall into parts. */
     struct sizes named;
+    /* Of its region, once that has been seen: at these sizes it may fall into parts. */
     struct places LIST(struct place) statements;
 };
 
@@ -87,6 +86,14 @@ static const char *parse_plan(struct arena *arena, struct tuning *tuning, json_t
         if (!json_is_integer(size))
             return "\"sizes\" must be integers";
         PUSH(arena, plan.sizes, json_integer_value(size));
+    }
+    const char *name;
+    json_object_foreach (json_at(object, "assumed"), name, size) {
+        if (!json_is_integer(size))
+            return "\"assumed\" must give each size an integer";
+        PUSH(arena, plan.named,
+             ((struct size){arena_format(arena, "%s", name), json_integer_value(size),
+                            SIZE_ASSUMED}));
     }
     PUSH(arena, tuning->plans, plan);
     return NULL;
@@ -171,24 +178,15 @@ static void use_fitted_weights(const struct tuning *tuning, struct arena *arena,
     }
 }
 
-static void take_size(struct symbol *symbol, int64_t value)
+static void note_region(struct arena *arena, struct tuned_plan *plan, const struct region *region,
+                        struct symbols sizes)
 {
-    if (symbol->size_origin != SIZE_DECLARED) {
-        symbol->size = value;
-        symbol->size_origin = SIZE_MEASURED;
-    }
-}
-
-static void use_for_whole(struct tuning *tuning, struct tuned_plan *plan,
-                          const struct region *region, struct symbols sizes)
-{
-    struct arena *arena = tuning->arena;
-    plan->named.count = plan->statements.count = 0;
-    for (int s = 0; plan->sizes.count == sizes.count && s < sizes.count; s++) {
-        take_size(sizes.at[s], plan->sizes.at[s]);
-        const char *name = symbol_text(arena, sizes.at[s]);
-        PUSH(arena, plan->named, ((struct size){name, plan->sizes.at[s], SIZE_MEASURED}));
-    }
+    if (plan->sizes.count)
+        plan->named.count = 0;
+    for (int s = 0; plan->sizes.count == sizes.count && s < sizes.count; s++)
+        PUSH(arena, plan->named,
+             ((struct size){symbol_text(arena, sizes.at[s]), plan->sizes.at[s], SIZE_MEASURED}));
+    plan->statements.count = 0;
     FOR_EACH (statement, region->statements)
         PUSH(arena, plan->statements, (*statement)->place);
 }
@@ -206,25 +204,16 @@ static bool is_part_of(const struct region *region, const struct tuned_plan *pla
     return plan->statements.count;
 }
 
-static void use_for_part(struct arena *arena, const struct tuned_plan *plan, struct symbols sizes)
-{
-    FOR_EACH (symbol, sizes) {
-        const struct size *size = sizes_find(plan->named, symbol_text(arena, *symbol));
-        if (size)
-            take_size(*symbol, size->value);
-    }
-}
-
 static int64_t lines_apart(const struct tuned_plan *plan, const struct region *region)
 {
     return __builtin_llabs((int64_t)plan->line - region->place.line);
 }
 
-void tuning_apply(struct tuning *tuning, struct arena *arena, const struct region *region,
-                  struct plan_request *request)
+struct sizes tuning_apply(struct tuning *tuning, struct arena *arena, const struct region *region,
+                          struct sizes given, struct plan_request *request)
 {
     if (!tuning)
-        return;
+        return given;
     const char *file = basename(region->place.file ? region->place.file : "");
     struct replay replay = {0};
     struct tuned_plan *nearest = NULL, *whole = NULL;
@@ -246,11 +235,15 @@ void tuning_apply(struct tuning *tuning, struct arena *arena, const struct regio
     if (!replay.key)
         use_fitted_weights(tuning, arena, request);
     if (nearest)
-        use_for_whole(tuning, nearest, region, replay.sizes);
-    else if (whole)
-        use_for_part(arena, whole, replay.sizes);
-    if (nearest || whole)
-        request->knobs = (nearest ?: whole)->knobs;
+        note_region(tuning->arena, nearest, region, replay.sizes);
+    const struct tuned_plan *plan = nearest ?: whole;
+    if (!plan)
+        return given;
+    request->knobs = plan->knobs;
+    struct sizes sizes = {plan->named.at, plan->named.count, plan->named.count};
+    FOR_EACH (size, given)
+        PUSH(arena, sizes, *size);
+    return sizes;
 }
 
 struct strings tuning_stale(const struct tuning *tuning, struct arena *arena)

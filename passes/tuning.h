@@ -2,6 +2,7 @@
 #ifndef TENSOROPT_TUNING_H
 #define TENSOROPT_TUNING_H
 
+#include "passes/estimate/sizes.h"
 #include "passes/ir/file.h"
 #include "passes/plan/plan.h"
 #include "passes/report/json.h"
@@ -18,11 +19,11 @@ struct tuning *tuning_parse(struct arena *arena, const char *path, struct file_t
 /* A hash of the region's structure and permissions.  Names, places and sizes are no part of it. */
 const char *region_key(struct arena *arena, const struct region *region);
 
-/* Before planning.  Gives the region's assumed sizes their measured values, and the request its
-   tuned knobs; in a function that was not tuned, a target with the fitted weights.
-   `tuning` may be null. */
-void tuning_apply(struct tuning *tuning, struct arena *arena, const struct region *region,
-                  struct plan_request *request);
+/* Before planning.  Returns the measured sizes, then those that are `given`, which override them.
+   The request gets the tuned knobs; in a function that was not tuned, a target with the fitted
+   weights.  `tuning` may be null. */
+struct sizes tuning_apply(struct tuning *tuning, struct arena *arena, const struct region *region,
+                          struct sizes given, struct plan_request *request);
 /* At the end of a file: a note for each plan whose function was seen, but not its region. */
 struct strings tuning_stale(const struct tuning *tuning, struct arena *arena);
 

@@ -14,6 +14,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "passes/raise/algebra.h"
 #include "passes/report/hash.h"
 
 enum { MAX_NODES = 5000 };
@@ -55,6 +56,25 @@ static void print_pair(struct printer *p, const char *macro, const struct symbol
     fputs(")", p->out);
 }
 
+static bool holds_address(const struct expr *expr)
+{
+    bool found = false;
+    struct symbols symbols = {0};
+    if (expr->kind == EXPR_INDEX)
+        poly_collect_symbols(expr->index, &symbols);
+    FOR_EACH (symbol, symbols)
+        found |= (*symbol)->is_address;
+    for (int o = 0; o < expr->arity; o++)
+        found |= holds_address(expr->operand[o]);
+    return found;
+}
+
+/* The distance between two pointers, such as `v.size()`, is a size that a profile sees. */
+static bool is_length(const struct symbol *symbol)
+{
+    return symbol->name && !symbol->is_address && holds_address(symbol->expr);
+}
+
 static void print_symbol(struct printer *p, struct symbol *symbol)
 {
     if (symbol->kind == SYMBOL_COUNTER)
@@ -65,7 +85,7 @@ static void print_symbol(struct printer *p, struct symbol *symbol)
                    : symbol->kind == SYMBOL_MIN    ? "min"
                                                    : "max",
                    symbol);
-    else if (symbol->expr) {
+    else if (symbol->expr && !is_length(symbol)) {
         fputs("(long)", p->out);
         print_expr(p, symbol->expr);
     } else if (symbol_varies(symbol)) {
@@ -95,7 +115,7 @@ static void print_sum(struct printer *p, const struct poly *poly, int addresses)
             addresses -= term->factor[f]->is_address * (term->coefficient == 1 ? 1 : 2);
         }
     }
-    /* No profile sees a size that is the distance between two pointers. */
+    /* Synthetic arrays cannot stand at a given distance from one another. */
     p->depends_on_data |= addresses < 0;
 }
 

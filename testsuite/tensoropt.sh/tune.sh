@@ -86,6 +86,26 @@ sed -i 's/b\[k \* n + j\]/b[j * n + k]/' product.c
 build -fplugin-arg-tensoropt-tuning=tuning.json
 grep "ignored a stale plan in 'tuning.json' for 'product'" notes
 
+# A vector's length is a size like any other.
+cat >vectors.cc <<'END'
+#include <vector>
+__attribute__((noipa)) void outer(const std::vector<float> &a, const std::vector<float> &b, float *c)
+{
+    for (std::size_t i = 0; i < a.size(); i++)
+        for (std::size_t j = 0; j < b.size(); j++)
+            c[j * a.size() + i] = a[i] * b[j];
+}
+int main()
+{
+    static float c[200 * 300];
+    outer(std::vector<float>(200), std::vector<float>(300), c);
+}
+END
+$CXX -O2 -fplugin="$PLUGIN" -fplugin-arg-tensoropt-report -fplugin-arg-tensoropt-profile vectors.cc -o vectors
+./vectors
+"$TENSOROPT" tune --cc "$CC" --seconds 600 --candidates 1 -o vectors.json vectors tensoropt-profile.jsonl
+grep -F '"sizes":[200,300]' vectors.json
+
 cp product.c precious.c
 if tune -o precious.c; then exit 1; fi
 cmp product.c precious.c
