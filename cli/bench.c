@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "cli/cli.h"
@@ -18,7 +19,7 @@
 
 EMBED(prelude, "cli/prelude.h");
 
-enum { MIN_CALLS = 3 };
+enum { MIN_CALLS = 3, STACK_BYTES = 120 << 20 };
 static const double timing_seconds = 0.1;
 /* A candidate that is this much slower than the untuned plan gets a quarter of that time. */
 static const double clear_loss = 1.2;
@@ -280,6 +281,16 @@ json_t *bench_untuned_report(const struct bench *bench)
     return json_load_file(report_of(bench, "untuned.so"), 0, NULL);
 }
 
+/* A replay has them on its stack, wherever the program had them. */
+static void make_room_for_private_arrays(void)
+{
+    struct rlimit stack;
+    getrlimit(RLIMIT_STACK, &stack);
+    if (stack.rlim_cur < STACK_BYTES)
+        stack.rlim_cur = stack.rlim_max < STACK_BYTES ? stack.rlim_max : STACK_BYTES;
+    setrlimit(RLIMIT_STACK, &stack);
+}
+
 struct bench *bench_new(struct arena *arena, const struct workshop *workshop,
                         struct subject subject)
 {
@@ -290,6 +301,7 @@ struct bench *bench_new(struct arena *arena, const struct workshop *workshop,
                             .flags = usable_flags(arena, subject.flags),
                             .sizes = NEW_ARRAY(arena, long, json_array_size(subject.sizes)),
                             .data = data_new()};
+    make_room_for_private_arrays();
     bench->timing = shared_memory(sizeof *bench->timing);
     for (size_t s = 0; s < json_array_size(subject.sizes); s++)
         bench->sizes[s] = json_integer_value(json_array_get(subject.sizes, s));

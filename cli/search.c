@@ -12,6 +12,7 @@
 
 enum { SMALL_KNOB = 16, REACHES = 3, MOVES = 2 * KNOB_COUNT };
 static const double hopeless = 1.5;
+static const double unlike = 1.25; /* a ratio of cycles that no two copies of one plan have */
 /* A knob goes further only where its first step kept this share of the best speed. */
 static const double promising = 0.93;
 
@@ -163,9 +164,12 @@ static void weigh(struct search *s, struct knobs knobs, json_t *sample)
 static bool is_faithful(const struct search *s)
 {
     json_auto_t *report = bench_untuned_report(s->bench);
-    const json_t *copy = json_array_get(json_at(report, "regions"), 0);
-    return json_equal(json_at(copy, "rewritten"), json_at(s->record, "rewritten")) &&
-           json_int_at(copy, "plan.fused_loops") == json_int_at(s->record, "plan.fused_loops");
+    double own = cost_of(json_at(s->record, "plan.resources")).spent[RESOURCE_ISSUE], copied = 0;
+    size_t index;
+    json_t *part;
+    json_array_foreach (json_at(report, "regions"), index, part)
+        copied += cost_of(json_at(part, "plan.resources")).spent[RESOURCE_ISSUE];
+    return copied <= unlike * own && own <= unlike * copied;
 }
 
 static void measure(struct search *s, const struct candidate *candidate)
