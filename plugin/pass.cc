@@ -78,20 +78,20 @@ struct helpers_pass : gimple_opt_pass {
     }
 };
 
-/* For plugin/declared.cc, which only reads. */
-struct reading_pass : gimple_opt_pass {
-    void (*read)(function *);
+/* One function, on all but kernels. */
+struct plain_pass : gimple_opt_pass {
+    void (*run)(function *);
 
-    reading_pass(const char *name, void (*read)(function *))
+    plain_pass(const char *name, void (*run)(function *))
         : gimple_opt_pass({GIMPLE_PASS, name, OPTGROUP_NONE, TV_PLUGIN_RUN, 0, 0, 0, 0, 0}, g),
-          read(read)
+          run(run)
     {
     }
 
     unsigned execute(function *fun) override
     {
         if (current_unit() && !seen_error() && !is_kernel(fun->decl))
-            read(fun);
+            run(fun);
         return 0;
     }
 };
@@ -157,10 +157,12 @@ void register_passes(const char *plugin_name)
     place_pass(plugin_name, new tensoropt_pass(true), PASS_POS_INSERT_BEFORE, "cunrolli");
     place_pass(plugin_name, new tensoropt_pass(false), PASS_POS_INSERT_AFTER, "adjust_alignment");
     place_pass(plugin_name, new helpers_pass, PASS_POS_INSERT_BEFORE, "release_ssa");
-    place_pass(plugin_name, new reading_pass("*tensoropt_targets", note_target_constructs),
+    place_pass(plugin_name, new plain_pass("*tensoropt_targets", note_target_constructs),
                PASS_POS_INSERT_BEFORE, "omplower");
-    place_pass(plugin_name, new reading_pass("*tensoropt_calls", estimate_declared_uses),
+    place_pass(plugin_name, new plain_pass("*tensoropt_calls", estimate_declared_uses),
                PASS_POS_INSERT_AFTER, "ssa");
+    place_pass(plugin_name, new plain_pass("*tensoropt_contractions", undo_contractions),
+               PASS_POS_INSERT_BEFORE, "veclower2");
     place_pass(plugin_name, new stack_pass, PASS_POS_INSERT_AFTER, "reload");
     register_callback(plugin_name, PLUGIN_PASS_EXECUTION, before_each_pass, NULL);
     register_callback(plugin_name, PLUGIN_ALL_PASSES_START, begin_function, NULL);

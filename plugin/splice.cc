@@ -233,31 +233,6 @@ static void leave_to_fallback(tree pointer, const insertion *at)
     redefine(&e, pointer, build_zero_cst(TREE_TYPE(pointer)));
 }
 
-/* Of two zeros, fmax and fmin return the second.  GCC swaps their operands at will, as a kernel
-   does not, so the fallback gets calls that it does not know. */
-static void keep_operand_order(gimple *statement)
-{
-    combined_fn called = gimple_call_combined_fn(statement);
-    if (called != CFN_BUILT_IN_FMAX && called != CFN_BUILT_IN_FMAXF &&
-        called != CFN_BUILT_IN_FMIN && called != CFN_BUILT_IN_FMINF)
-        return;
-    tree builtin = gimple_call_fndecl(statement);
-    tree function =
-        library_function(IDENTIFIER_POINTER(DECL_ASSEMBLER_NAME(builtin)), TREE_TYPE(builtin));
-    TREE_READONLY(function) = true;
-    gimple_call_set_fndecl(statement, function);
-}
-
-static void keep_operand_orders(basic_block block)
-{
-    for (gimple_stmt_iterator each = gsi_start_bb(block); !gsi_end_p(each); gsi_next(&each))
-        if (is_gimple_call(gsi_stmt(each)))
-            keep_operand_order(gsi_stmt(each));
-    for (basic_block next = first_dom_son(CDI_DOMINATORS, block); next;
-         next = next_dom_son(CDI_DOMINATORS, next))
-        keep_operand_orders(next);
-}
-
 static void stop_stopwatch(insertion *at)
 {
     emitter e = {at->exit, location_of(at->rewrite)};
@@ -327,7 +302,7 @@ void splice_rewrites(struct arena *arena, const struct reading *reading, struct 
             if (is_unused(at.rewrite, a))
                 leave_to_fallback(reading->values.at[at.rewrite->site->arguments.at[a].value], &at);
     for (const insertion &at : insertions)
-        keep_operand_orders(at.fallback);
+        protect_fallback(at.fallback);
     loops_state_set(LOOPS_NEED_FIXUP);
     mark_virtual_operands_for_renaming(cfun);
     update_ssa(TODO_update_ssa);

@@ -69,6 +69,10 @@ tree write_kernel(struct arena *arena, const struct kernel *kernel, const struct
                   location_t location);
 bool is_kernel(tree function);
 
+/* fallback.cc */
+void protect_fallback(basic_block first); /* and all that it dominates */
+void undo_contractions(function *fun);    /* after the vectoriser */
+
 /* splice.cc */
 void splice_rewrites(struct arena *arena, const struct reading *reading, struct rewrites rewrites);
 
