@@ -23,6 +23,7 @@ $(BUILD)/tidy/%.c.ok: $(BUILD)/objects/%.o .clang-tidy
 	@mkdir -p $(@D)
 	$(SHOW) clang-tidy --quiet $*.c -- $(C_FLAGS) $(WARNINGS) 2>$@.log && touch $@
 
+# The analyzer would spend its time in GCC's headers.
 $(BUILD)/tidy/%.cc.ok: $(BUILD)/objects/%.o .clang-tidy
 	@mkdir -p $(@D)
-	$(SHOW) clang-tidy --quiet $*.cc -- $(CXX_FLAGS) $(WARNINGS) 2>$@.log && touch $@
+	$(SHOW) clang-tidy --quiet --checks='-clang-analyzer-*' $*.cc -- $(CXX_FLAGS) $(WARNINGS) 2>$@.log && touch $@

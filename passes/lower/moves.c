@@ -242,7 +242,7 @@ static value load_and_shuffle(struct frame *frame, enum scalar type, const struc
         return shuffle(b, low, high, selector);
     /* AVX2 has no one shuffle for that, and GCC makes it of three slow ones. */
     static const int pairs_in_order[] = {0, 2, 1, 3};
-    int paired[MAX_LANES], pair = lanes / 4;
+    int paired[MAX_LANES], pair = PIECE_BYTES / 2 / scalar_bytes(type);
     for (int lane = 0; lane < lanes; lane++)
         paired[lane] = selector[pairs_in_order[lane / pair] * pair + lane % pair];
     value pairs = bitcast(b, SCALAR_F64, shuffle(b, low, high, paired));

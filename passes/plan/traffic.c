@@ -35,7 +35,7 @@ static double access_footprint(struct arena *arena, const struct access *access,
         }
         finest = fmin(finest, stride[count]);
         int same = 0;
-        while (stride[same] != stride[count])
+        while (same < count && stride[same] != stride[count])
             same++;
         trips[same] = same == count ? m->trips[d] : trips[same] + m->trips[d] - 1;
         count += same == count;
