@@ -104,9 +104,12 @@ void begin_kernel_passes()
 
 bool kernel_takes_pass(const char *name, bool would)
 {
-    /* GCC counts it among the expensive optimisations. */
-    if (!strcmp(name, "vzeroupper"))
-        return TARGET_AVX && TARGET_VZEROUPPER;
+    /* GCC counts it among the expensive optimisations, in a different place in each version. */
+    flag_expensive_optimizations = !strcmp(name, "vzeroupper");
+    if (flag_expensive_optimizations)
+        return TARGET_AVX &&
+               (global_options_set.x_target_flags & MASK_VZEROUPPER ? TARGET_VZEROUPPER
+                                                                    : TARGET_EMIT_VZEROUPPER);
     for (const char *skipped : SKIPPED)
         would = would && strcmp(name, skipped) != 0;
     for (auto &pass : repeated)

@@ -31,7 +31,10 @@ uses -march=skylake-avx512 | grep -q 'vfmadd .*zmm'
 test "$(uses -march=skylake-avx512 -mprefer-vector-width=256)" = "vfmadd xmm ymm"
 
 # SSE code is slow after a kernel that leaves the upper halves of the registers in use.
-$CC -O1 -mno-avx512f -fplugin="$PLUGIN" -S "$product" -o - | grep -q vzeroupper
+for flags in -O1 -O2 '-Os -march=haswell'; do
+    # shellcheck disable=SC2086
+    $CC $flags -mno-avx512f -fplugin="$PLUGIN" -S "$product" -o - | grep -q vzeroupper
+done
 
 # Which of two zeros is the greater depends on the order of the operands, which GCC may swap.
 cat >zeros.c <<'END'
