@@ -181,12 +181,24 @@ static bool is_used(const struct tile *tile, struct size size, int64_t width)
     return false;
 }
 
+/* Its rows are those of an image, and often just a few vectors long. */
+static bool has_window(const struct tile *tile)
+{
+    FOR_EACH (statement, tile->statements)
+        if ((*statement)->depth > 1)
+            return !tile->whole_rows;
+    return false;
+}
+
 static int smaller_size(const struct sweep *sweep, int vectors)
 {
     if (sweep->tile->is_cold)
         return 0;
     if (!sweep->first_row || sweep->tile->whole_rows)
-        return !sweep->is_filling && vectors > 4 ? 3 : 0;
+        return sweep->is_filling                         ? 0
+               : vectors > 4                             ? 3
+               : vectors == 4 && has_window(sweep->tile) ? 2
+                                                         : 0;
     return affords_more_sizes(sweep->lowering->b->arena, sweep->tile) ? vectors - 1
            : vectors > 2                                              ? 2
                                                                       : 0;

@@ -8,8 +8,11 @@
 #include "passes/plan/cost.h"
 #include "passes/plan/search.h"
 #include "passes/plan/strip.h"
+#include "passes/plan/tile.h"
 
-enum { MOST_MEMBERS = 10, MOST_PIECES = 24, BLOCK = 48 };
+enum { MOST_MEMBERS = 10, MOST_PIECES = 24 };
+/* A block is a few times the rows of a tile. */
+enum { UNIT = 6, MOST_UNITS = 4, EXTENT_FOR_A_UNIT = 448, FIXED_BLOCK = 2 * UNIT };
 
 static bool is_triangular(struct arena *arena, const struct statement *statement)
 {
@@ -94,6 +97,64 @@ static void cut(const struct fragment *body, const struct strip *strip,
         cut(body, strip, within, depth + 1, pieces);
 }
 
+static void swap_last_two(const struct poly **dimensions, int rank)
+{
+    const struct poly *last = dimensions[rank - 1];
+    dimensions[rank - 1] = dimensions[rank - 2];
+    dimensions[rank - 2] = last;
+}
+
+static const struct access *transposed(const struct access *access, void *arena)
+{
+    struct access *changed = CLONE(arena, struct access, access);
+    swap_last_two(changed->subscript, access->tensor->rank);
+    return changed;
+}
+
+/* Whether the scalar's last but one subscript is the one that runs along what it is stored to. */
+static bool lies_across_memory(struct arena *arena, struct statements statements,
+                               const struct tensor *tensor)
+{
+    FOR_EACH (statement, statements) {
+        struct accesses reads = statement_reads(arena, *statement);
+        FOR_EACH (read, reads)
+            if ((*read)->tensor == tensor && !(*read)->address && (*statement)->write->address &&
+                is_contiguous(arena, (*statement)->write,
+                              poly_as_symbol((*read)->subscript[tensor->rank - 2])))
+                return true;
+    }
+    return false;
+}
+
+/* A scalar that the pieces hand on becomes an array.  In `for (s) for (i) x[i][s] = rest` it is
+   best laid out as x is, not as the loops are. */
+static void lay_scalars_along_memory(struct fragment *whole, struct statements pieces)
+{
+    struct arena *arena = whole->planner->arena;
+    FOR_EACH (local, whole->locals) {
+        struct tensor *tensor = (*local)->tensor;
+        if (tensor->rank < 2 || tensor->rank != tensor->scope_rank ||
+            !lies_across_memory(arena, pieces, tensor))
+            continue;
+        struct buffer *buffer = CLONE(arena, struct buffer, *local);
+        swap_last_two(buffer->origin, tensor->rank);
+        swap_last_two(buffer->extent, tensor->rank);
+        *local = buffer;
+        FOR_EACH (piece, pieces)
+            *piece = statement_redirect(arena, *piece, tensor, transposed, arena);
+    }
+}
+
+/* A small block leaves less to the dependent pieces; a large one makes fewer passes over what a
+   large matrix has outside it. */
+static const struct poly *growing_height(struct range range)
+{
+    struct arena *arena = range.upper->arena;
+    const struct poly *units =
+        poly_quotient(poly_sub(range.upper, range.lower), poly_constant(arena, EXTENT_FOR_A_UNIT));
+    return poly_scale(poly_min(poly_offset(units, 1), poly_constant(arena, MOST_UNITS)), UNIT);
+}
+
 static const struct node *blocks_along(const struct fragment *fragment,
                                        const struct alignment *alignment, int height)
 {
@@ -101,7 +162,11 @@ static const struct node *blocks_along(const struct fragment *fragment,
     struct strip *strip = strip_along(fragment, alignment);
     if (!strip)
         return NULL;
-    strip->height = poly_constant(arena, knob(fragment->planner, KNOB_PIVOT_BLOCK, height, 2, 512));
+    if (height || fragment->planner->request->knobs.value[KNOB_PIVOT_BLOCK])
+        strip->height =
+            poly_constant(arena, knob(fragment->planner, KNOB_PIVOT_BLOCK, height, 2, 512));
+    else
+        set_height(strip, growing_height(strip->range));
     centre_strip(strip);
     struct buffers sliding = {0};
     struct fragment whole = strip_body(fragment, alignment, strip, &sliding);
@@ -111,6 +176,7 @@ static const struct node *blocks_along(const struct fragment *fragment,
     if (pieces.count <= whole.members.count || pieces.count > MOST_PIECES)
         return NULL;
     whole.is_cut = true;
+    lay_scalars_along_memory(&whole, pieces);
     struct fragment body = fragment_of(&whole, pieces);
     settle_in_caches(&body);
     const struct node *inner = plan_fragment(&body);
@@ -130,9 +196,9 @@ const struct node *plan_blocks(const struct fragment *fragment)
     const struct alignment *chosen = NULL;
     FOR_EACH (alignment, alignments) {
         const struct node *earlier = best;
-        best = cheaper(fragment, best, blocks_along(fragment, alignment, BLOCK));
+        best = cheaper(fragment, best, blocks_along(fragment, alignment, 0));
         chosen = best != earlier ? alignment : chosen;
     }
-    /* Less is left to the dependent pieces, but the product is thinner. */
-    return chosen ? cheaper(fragment, best, blocks_along(fragment, chosen, BLOCK / 3)) : NULL;
+    /* Where lanes run along the block, a constant width gives them frames that fit. */
+    return chosen ? cheaper(fragment, best, blocks_along(fragment, chosen, FIXED_BLOCK)) : NULL;
 }

@@ -15,8 +15,9 @@ enum {
     LOOP_CYCLES = 3,
     TILE_CYCLES = 2,
     ROW_CYCLES = 12,
-    FOLD_CYCLES = 3, /* for the odd steps of a vector loop, and for adding up its lanes */
-    GCC_FOLDS = 5,   /* its vector loops also test for overlap, and end in two smaller loops */
+    CORNER_CYCLES = 4, /* to test a frame against a condition on its lanes, and store unaligned */
+    FOLD_CYCLES = 3,   /* for the odd steps of a vector loop, and for adding up its lanes */
+    GCC_FOLDS = 5,     /* its vector loops also test for overlap, and end in two smaller loops */
     ENTRY_CYCLES = 15,
     BLOCKED_ENTRY_CYCLES = 150,
     DISPATCH_WIDTH = 5,
@@ -259,6 +260,8 @@ static void charge_statement(const struct planner *planner, const struct tile *t
     if (is_streaming(tile)) {
         entries /= fmax(m.trips[m.depth - 1] / (tile->lanes * tile->vectors), 1);
         setup = ROW_CYCLES;
+        FOR_EACH (condition, statement->conditions)
+            issue += poly_uses(*condition, tile->lane.counter) ? CORNER_CYCLES : 0;
     }
     if (walks_down_columns(arena, tile, statement))
         issue *= 1.2;

@@ -184,7 +184,7 @@ static const struct poly *positions_in(int budget, const struct poly *bytes)
     return poly_quotient(poly_constant(bytes->arena, budget), bytes);
 }
 
-static void set_height(struct strip *strip, const struct poly *height)
+void set_height(struct strip *strip, const struct poly *height)
 {
     struct arena *arena = height->arena;
     strip->height_value = poly_max(height, poly_constant(arena, 1));

@@ -6,6 +6,7 @@
 
 /* Over all the members' positions, with no height yet; null if they have no bounds. */
 struct strip *strip_along(const struct fragment *fragment, const struct alignment *alignment);
+void set_height(struct strip *strip, const struct poly *height); /* worked out at run time */
 /* Places it in the middle of its range, for the estimates inside it. */
 void centre_strip(const struct strip *strip);
 /* The members, each confined to one strip. */

@@ -213,7 +213,7 @@ static void describe_node(struct arena *arena, const struct node *node,
         FOR_EACH (statement, node->tile->statements)
             if ((*statement)->depth && scalar_is_float((*statement)->value->type))
                 name_once(arena, &summary->float_changes, "sums reordered");
-    if (node->strip && !node->strip->height_value)
+    if (node->strip && !node->strip->budget_bytes)
         knobs[KNOB_PIVOT_BLOCK] = (int)poly_estimate(node->strip->height);
     else if (node->strip)
         knobs[KNOB_STRIP_KIB] = node->strip->budget_bytes / 1024;

@@ -160,6 +160,15 @@ static struct accesses memory_accesses(struct arena *arena, const struct tile *t
     return in_memory;
 }
 
+/* A frame then takes a short piece of each row, which shares a line with the next frame's. */
+static bool stores_down_columns(struct arena *arena, const struct tile *tile,
+                                const struct statement *statement)
+{
+    return statement->depth && !tile->row.counter && statement->write->address &&
+           is_contiguous(arena, statement->write, tile->lane.counter) &&
+           is_far(arena, statement->write, statement->loop[statement->depth - 1]->counter);
+}
+
 static double misses(struct arena *arena, const struct tile *tile, struct statements statements,
                      double capacity)
 {
@@ -183,6 +192,8 @@ static double misses(struct arena *arena, const struct tile *tile, struct statem
         if (walks_down_columns(arena, tile, statement) && statement->loop[0] != tile->blocked &&
             m.trips[m.depth - 1] > 16 && !tile->lane_panels.count)
             repeats *= COLUMN_WALK_PENALTY;
+        else if (stores_down_columns(arena, tile, statement))
+            repeats *= 1 + (double)LINE_BYTES / (tile->lanes * tile->vectors * tile->lane_bytes);
         FOR_EACH (access, accesses)
             use(arena, &usages, access_array(*access),
                 repeats * access_footprint(arena, *access, &m, first, as_written),

@@ -36,7 +36,7 @@ KERNEL void shortest(int n, float *d)
 
 __attribute__((tensoropt("off"))) int main(void)
 {
-    static const int sizes[] = {1, 5, 16, 17, 48, 49, 55, 131};
+    static const int sizes[] = {1, 5, 6, 7, 12, 13, 131, 455};
     for (int s = 0; s < 8; s++) {
         int n = sizes[s];
         float *a = floats(n * n), *x = floats(n * 21), *d = floats(n * n);
