@@ -313,8 +313,8 @@ struct explained explain_region(struct arena *arena, const struct region *region
     }
     for (int p = 0; p < parameters.count && !arena->overflowed; p++)
         if (meaning[p]) {
-            parameters.at[p]->size =
-                (int64_t)fmax(fmin(poly_estimate(meaning[p]), 0x1p62), -0x1p62);
+            parameters.at[p]->size = (int64_t)fmax(
+                fmin(poly_estimate(parameters.at[p]->usual ?: meaning[p]), 0x1p62), -0x1p62);
             parameters.at[p]->size_origin = SIZE_ASSUMED;
         }
     arena->overflowed = false;

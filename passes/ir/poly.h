@@ -30,6 +30,7 @@ struct symbol {
     const struct expr *expr;
     int64_t size; /* the value that estimates take for it; never relied on for correctness */
     enum size_origin size_origin;
+    const struct poly *usual; /* if not null, what plans take for that size */
     struct symbol *next_derived;
 };
 

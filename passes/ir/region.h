@@ -51,6 +51,7 @@ struct region {
     /* Arrays that it allocates between its nests are private, and the kernel leaves that out.  No
        part of it, not even the whole, is raised so again. */
     bool owns_memory;
+    bool is_ragged; /* a nest is in several pieces, any of which may be empty in a given run */
     int nest_count;
     /* Each is >= 0 once the guard has passed.  They hold no counters. */
     struct polys known;

@@ -135,7 +135,8 @@ struct polys worthwhile_sizes(const struct fragment *whole, const struct node *s
     PUSH(arena, sizes, enough_work(whole, source, root));
     collect_tiles(arena, root, &tiles);
     /* Among many nests, which one matters is not known before the run. */
-    if (root->kind != NODE_CHOICE && (tiles.count == 1 || whole->planner->region->nest_count == 1))
+    if (root->kind != NODE_CHOICE && !whole->planner->region->is_ragged &&
+        (tiles.count == 1 || whole->planner->region->nest_count == 1))
         add_tile_sizes(heaviest_tile(root)->tile, &sizes);
     return sizes;
 }

@@ -74,7 +74,7 @@ struct context {
     const struct poly *last; /* the counter when the loop ends */
     struct polys continues;  /* >= 0 in each round; unlike the bounds they do not divide */
     bool is_entered;         /* the guard fails if it is empty */
-    struct interval flat;    /* of row * width + column, once it has been split */
+    struct interval flat;    /* of row * width + column, if it was split into such loops */
     bool is_unblocked;       /* it was a loop over tiles, and is gone */
     int first_position, last_position;
 
@@ -427,6 +427,7 @@ void assume_products_plain(struct raising *r);
 void find_tensors(struct raising *r);
 
 /* statements.c */
+bool statement_is_in(const struct statement *statement, int depth, const struct loop *loop);
 void make_statements(struct raising *r);
 
 #endif

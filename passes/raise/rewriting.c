@@ -79,6 +79,15 @@ static void replace_loop(struct raising *r, struct context *scope, int place, st
     PUSH(r->arena, scope->continues, poly_offset(poly_sub(inner->upper.at[0], counter), -1));
 }
 
+/* The outermost of its loops starts `shift` rounds later. */
+static void shift_flat_range(struct context *scope, const struct poly *shift)
+{
+    for (int l = 1; l < scope->loops.count; l++)
+        shift = poly_mul(shift, scope->loops.at[l]->upper.at[0]);
+    scope->flat = (struct interval){poly_add(scope->flat.least, shift),
+                                    poly_add(scope->flat.greatest, shift)};
+}
+
 bool split_loop(struct raising *r, struct context *context, struct symbol *counter,
                 const struct poly *shift, const struct poly *width, bool assume_whole)
 {
@@ -109,8 +118,13 @@ bool split_loop(struct raising *r, struct context *context, struct symbol *count
         PUSH(r->arena, scope->conditions, poly_offset(poly_sub(end, index), -1));
     if (scope->is_entered)
         learn(r, poly_offset(poly_sub(rows, outer->lower.at[0]), -1));
-    scope->flat = (struct interval){first, is_whole ? poly_offset(poly_mul(rows, width), -1)
-                                                    : poly_offset(end, -1)};
+    if (scope->loops.count == 1)
+        scope->flat =
+            (struct interval){first, poly_offset(is_whole ? poly_mul(rows, width) : end, -1)};
+    else if (place && (first->count || !is_whole))
+        scope->flat.least = NULL;
+    else if (scope->flat.least)
+        shift_flat_range(scope, shift);
     replace_loop(r, scope, place, outer, inner);
     rewrite_symbol(r, counter, poly_sub(index, shift));
     return true;
@@ -204,10 +218,11 @@ static bool split_for(struct raising *r, struct division division, struct divisi
         return false;
     bool is_whole =
         poly_divide_exactly(poly_add(scope->loops.at[place]->upper.at[0], shift), quotient->right);
-    if (!is_whole && !is_remainder_used(r, quotient, counter))
+    bool is_share = !poly_is_constant(shift, NULL);
+    if (!is_whole && !is_share && !is_remainder_used(r, quotient, counter))
         return false;
-    /* Rows that are ragged twice over cannot be squared, and run slower masked than as written. */
-    if (!is_whole && scope->loops.count > 1 && scope->conditions.count)
+    /* Rows that are ragged within cannot be squared, and run slower masked than as written. */
+    if (!is_whole && place && scope->conditions.count)
         return false;
     return split_loop(r, division.context, counter, shift, quotient->right, false);
 }

@@ -258,6 +258,11 @@ static void list_statements(struct emitter *e)
     }
 }
 
+bool statement_is_in(const struct statement *statement, int depth, const struct loop *loop)
+{
+    return statement->depth > depth && statement->loop[depth] == loop;
+}
+
 void make_statements(struct raising *r)
 {
     struct emitter e = {.r = r};
