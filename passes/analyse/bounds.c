@@ -35,10 +35,16 @@ bool poly_uses_any(const struct poly *poly, struct symbols symbols)
     return false;
 }
 
-bool poly_alternates(const struct poly *poly, struct symbol *counter)
+int poly_period(const struct poly *poly, struct symbol *counter)
 {
-    return poly_equal(
-        poly, poly_substitute(poly, counter, poly_offset(poly_symbol(poly->arena, counter), 2)));
+    enum { LONGEST_PERIOD = 4 };
+    const struct poly *now = poly_symbol(poly->arena, counter);
+    if (poly_coefficient(poly, counter))
+        return !poly_uses(poly, counter);
+    for (int steps = 2; steps <= LONGEST_PERIOD; steps++)
+        if (!poly_uses(poly_substitute(poly, counter, poly_scale(now, steps)), counter))
+            return steps;
+    return 0;
 }
 
 void collect_counters(const struct poly *poly, struct symbols *counters)

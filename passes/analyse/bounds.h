@@ -25,8 +25,8 @@ struct polys polys_join(struct arena *arena, struct polys a, struct polys b);
 bool polys_hold(struct polys list, const struct poly *poly);
 bool symbols_hold(struct symbols list, const struct symbol *symbol);
 bool poly_uses_any(const struct poly *poly, struct symbols symbols);
-/* Whether it has the same value again two steps on, as the address of swapped pointers does. */
-bool poly_alternates(const struct poly *poly, struct symbol *counter);
+/* After how few steps it has the same value again, as the address of swapped pointers has; or 0. */
+int poly_period(const struct poly *poly, struct symbol *counter);
 /* Appends the counters that the polynomial uses and the list lacks. */
 void collect_counters(const struct poly *poly, struct symbols *counters);
 

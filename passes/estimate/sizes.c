@@ -235,7 +235,7 @@ static bool is_time_loop(const struct assumer *a, const struct loop *loop, int d
                 return false;
         struct accesses accesses = statement_accesses(a->arena, *statement);
         FOR_EACH (access, accesses)
-            if ((*access)->address && !poly_alternates((*access)->address, loop->counter))
+            if ((*access)->address && !poly_period((*access)->address, loop->counter))
                 return false;
     }
     return sweeps;

@@ -12,6 +12,7 @@ struct loop {
     struct polys lower, upper;
     struct place place;
     bool may_reassociate; /* by an OpenMP clause or the language's rule for this loop */
+    bool is_disguised;    /* by divisions or clamps in the source, so GCC cannot vectorise it */
 };
 
 /* if (every condition >= 0 && predicate) write = value;

@@ -361,7 +361,8 @@ static bool gcc_vectorises(const struct fragment *fragment, int member)
     const struct planner *planner = fragment->planner;
     const struct statement *statement = fragment->members.at[member].statement;
     const struct loop *loop = statement->loop[statement->depth - 1];
-    if (statement->predicate || stops_gcc(statement->value, &planner->region->permissions))
+    if (loop->is_disguised || statement->predicate ||
+        stops_gcc(statement->value, &planner->region->permissions))
         return false;
     FOR_EACH (condition, statement->conditions)
         if (poly_uses(*condition, loop->counter))

@@ -170,7 +170,10 @@ static const struct poly *lay_out(const struct packer *packer, const struct stat
         const struct poly *extent = invariant_extent(hull, packer->fragment->context);
         if (d && !extent)
             return NULL;
-        struct loop loop = {counter, hull.lower, hull.upper, statement->loop[d]->place, false};
+        struct loop loop = {.counter = counter,
+                            .lower = hull.lower,
+                            .upper = hull.upper,
+                            .place = statement->loop[d]->place};
         fill->loop[fill->depth++] = CLONE(arena, struct loop, &loop);
         if (!d)
             continue;

@@ -28,9 +28,9 @@ static double access_footprint(struct arena *arena, const struct access *access,
             continue;
         const struct poly *step = access_stride(arena, access, m->counter[d]);
         stride[count] = step ? fabs(poly_estimate(step)) : 1e9 + d;
-        /* Two arrays that trade places at each step. */
-        if (!step && access->address && poly_alternates(access->address, m->counter[d])) {
-            elements *= 2;
+        /* Arrays that trade places at each step. */
+        if (!step && access->address && poly_period(access->address, m->counter[d])) {
+            elements *= poly_period(access->address, m->counter[d]);
             continue;
         }
         finest = fmin(finest, stride[count]);

@@ -152,7 +152,7 @@ static const struct span *span_of(struct raising *r, struct group *group, int si
     const struct member *first = group->members.at[0];
     struct span *span = NEW(r->arena, struct span);
     const struct poly *row =
-        side ? poly_symbol(r->arena, first->swap->base[1]) : first->hop[0].origin;
+        side ? poly_symbol(r->arena, first->swap->base[side]) : first->hop[0].origin;
     for (int h = 1; h < first->hop_count; h++) {
         const struct hop *hop = &first->hop[h];
         const struct poly *entry = poly_add(row, add_table(r, group, h - 1, span));
@@ -192,7 +192,7 @@ bool are_disjoint(struct raising *r, const struct group *a, const struct group *
 
 static int side_count(const struct group *group)
 {
-    return group->members.at[0]->swap ? 2 : 1;
+    return group->members.at[0]->swap ? group->members.at[0]->swap->count : 1;
 }
 
 static void assume_spans_apart(struct raising *r, const struct span *a, const struct span *b)
@@ -278,9 +278,11 @@ void assume_apart(struct raising *r, struct groups groups)
         struct group *written = groups.at[w];
         if (!written->is_written)
             continue;
-        if (written->members.at[0]->hop_count > 1 || written->members.at[0]->swap)
-            assume_spans_apart(r, span_of(r, written, 0),
-                               span_of(r, written, side_count(written) - 1));
+        if (written->members.at[0]->hop_count > 1)
+            assume_spans_apart(r, span_of(r, written, 0), span_of(r, written, 0));
+        for (int side = 1; side < side_count(written); side++)
+            for (int other = 0; other < side; other++)
+                assume_spans_apart(r, span_of(r, written, other), span_of(r, written, side));
         for (int o = 0; o < groups.count; o++)
             if (groups.at[o]->is_cell)
                 assume_cells_unwritten(r, written, groups.at[o]);

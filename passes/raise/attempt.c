@@ -219,6 +219,8 @@ static struct region *run_pass(struct raising *r)
     assume_products_plain(r);
     make_statements(r);
     square_ragged_loops(r);
+    reroll_loops(r);
+    peel_edges(r);
     finish_region(r);
     struct region_origin origin = {r->workspace, r->level, r->pieces};
     r->region->origin = CLONE(r->arena, struct region_origin, &origin);

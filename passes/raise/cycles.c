@@ -167,24 +167,65 @@ static struct index wheel_index(struct raising *r, const struct ssa_value *phi,
     return (struct index){poly_add(travel.reset, place), true};
 }
 
-/* `t = u; u = v; v = t` in each round: u is u0 in the even rounds, and v0 in the odd. */
+/* What `phi` holds in each of its first rounds, if others hand their values round to it. */
+static struct polys rotated_values(struct raising *r, const struct ssa_value *phi)
+{
+    struct ssa_values ring = {0};
+    struct polys values = {0};
+    for (const struct ssa_value *at = phi; at != phi || !ring.count; at = next_of(r, at)) {
+        if (ring.count == MAX_SWAPPED || at->kind != SSA_PHI || at->block != phi->block)
+            return values;
+        PUSH(r->arena, ring, (struct ssa_value *)at);
+    }
+    for (int m = 0; m < ring.count && ring.count > 1; m++) {
+        PUSH(r->arena, values, first_of(r, ring.at[m]));
+        if (poly_varies(values.at[m]))
+            return (struct polys){0};
+    }
+    return values;
+}
+
+static void note_swap(struct raising *r, struct polys values)
+{
+    struct swap swap = {0};
+    FOR_EACH (value, values) {
+        struct symbol *base = address_base(*value);
+        if (!base || symbols_hold((struct symbols){swap.base, swap.count, 0}, base))
+            return;
+        swap.base[swap.count++] = base;
+    }
+    PUSH(r->arena, r->swaps, swap);
+}
+
+/* How many times the rounds since `start` have come full circle. */
+static const struct poly *laps(struct raising *r, const struct poly *rounds, int start, int period)
+{
+    const struct poly *count =
+        poly_quotient(poly_offset(rounds, -start), poly_constant(r->arena, period));
+    PUSH(r->arena, r->parities, count);
+    return count;
+}
+
+/* `t = u; u = v; v = t` in each round: u is u0 in the even rounds, and v0 in the odd.  So it is
+   with three or four. */
 static struct index swapped_index(struct raising *r, const struct ssa_value *phi,
                                   const struct poly *rounds)
 {
-    const struct ssa_value *other = next_of(r, phi);
-    if (other == phi || other->kind != SSA_PHI || other->block != phi->block ||
-        next_of(r, other) != phi)
+    struct polys values = rotated_values(r, phi);
+    int period = values.count;
+    if (!period)
         return (struct index){0};
-    const struct poly *even = first_of(r, phi), *odd = first_of(r, other);
-    const struct poly *pairs = poly_quotient(rounds, poly_constant(r->arena, 2));
-    struct swap swap = {{address_base(even), address_base(odd)}};
-    if (poly_varies(even) || poly_varies(odd))
-        return (struct index){0};
-    PUSH(r->arena, r->parities, pairs);
-    if (swap.base[0] && swap.base[1] && swap.base[0] != swap.base[1])
-        PUSH(r->arena, r->swaps, swap);
-    const struct poly *parity = poly_sub(rounds, poly_scale(pairs, 2));
-    return (struct index){poly_add(even, poly_mul(parity, poly_sub(odd, even))), true};
+    note_swap(r, values);
+    const struct poly *place = poly_sub(rounds, poly_scale(laps(r, rounds, 0, period), period));
+    const struct poly *index = values.at[0];
+    for (int turn = period - 1; turn > 0; turn--) {
+        const struct poly *is_due =
+            turn == 1 ? place
+                      : poly_sub(laps(r, rounds, turn, period), laps(r, rounds, turn + 1, period));
+        place = poly_sub(place, poly_scale(is_due, turn));
+        index = poly_add(index, poly_mul(is_due, poly_sub(values.at[turn], values.at[0])));
+    }
+    return (struct index){index, true};
 }
 
 struct index cycling_index(struct raising *r, const struct ssa_value *phi,

@@ -1,7 +1,11 @@
 /* A choice between indices by comparing them, as a minimum or maximum:
 
-       r < 0 ? 0 : r >= h ? h - 1 : r  is  max(0, min(h - 1, r)), if h >= 1 */
+       r < 0 ? 0 : r >= h ? h - 1 : r  is  max(0, min(h - 1, r)), if h >= 1
+
+   or as a remainder: i == 0 ? n - 1 : i - 1  is  (i - 1) mod n. */
 #include "passes/raise/raising.h"
+
+#include <math.h>
 
 /* 1 if `taken` is the greater just where `slack` >= 0, -1 if it is the lesser, or else 0. */
 static int order_by(const struct poly *slack, const struct poly *taken, const struct poly *other)
@@ -26,6 +30,43 @@ static int likely_order(const struct poly *slack, const struct poly *const *arm)
         return order_by(slack, plain[0], plain[1]);
     }
     return 0;
+}
+
+/* `index` is taken where `slack` >= 0, and `other` one period away from it; or else null. */
+static const struct poly *wrapped(struct raising *r, const struct ssa_value *test,
+                                  const struct poly *slack, const struct poly *index,
+                                  const struct poly *other)
+{
+    int sign = poly_varies(poly_sub(index, slack)) ? -1 : 1; /* 1 if it wraps below its range */
+    const struct poly *edge = poly_sub(index, poly_scale(slack, sign));
+    const struct poly *beyond = poly_varies(other) ? index : poly_offset(edge, -sign);
+    const struct poly *period = poly_scale(poly_sub(other, beyond), sign);
+    if (!poly_varies(index) || !poly_is_affine(index) || poly_varies(edge) || poly_varies(period) ||
+        poly_leading_sign(period) <= 0 || poly_is(period, 1) || flow_is_head(r->flow, test->block))
+        return NULL;
+    const struct poly *limits[] = {poly_offset(poly_sub(period, slack), -1),
+                                   poly_varies(other) ? poly_add(slack, period)
+                                                      : poly_offset(slack, 1)};
+    /* i + d may well pass the other end too, where a second test brings it back. */
+    if (poly_varying_terms(index) > 1 && !one_sided_gap(r, test, limits[0]))
+        return NULL;
+    add_premise(r, (struct premise){.kind = PREMISE_DIVISOR, .value = test, .poly = period});
+    for (int l = 0; l < COUNT_OF(limits); l++)
+        add_premise(r, (struct premise){.kind = PREMISE_NONNEGATIVE,
+                                        .value = test,
+                                        .poly = limits[l],
+                                        .purpose = "an index wraps round only once"});
+    const struct poly *origin = sign > 0 ? edge : poly_offset(poly_sub(edge, period), 1);
+    return poly_sub(index, poly_mul(period, poly_quotient(poly_sub(index, origin), period)));
+}
+
+/* How far an arm is from being just a counter. */
+static double strays(const struct poly *arm)
+{
+    const struct poly *fixed = poly_fixed_part(arm);
+    if (!poly_varies(arm))
+        return INFINITY;
+    return poly_degree(fixed) ? 0x1p64 * fixed->count : fabs((double)poly_constant_term(fixed));
 }
 
 /* `sides` are where each arm is taken, or null for a select. */
@@ -56,7 +97,11 @@ static const struct poly *extreme_of(struct raising *r, struct test test,
                                     .value = test.value,
                                     .context = sides[side],
                                     .poly = poly_scale(poly_sub(arm[side], arm[!side]), sign)});
-    return sign ? (sign > 0 ? poly_max : poly_min)(arm[0], arm[1]) : NULL;
+    if (sign)
+        return (sign > 0 ? poly_max : poly_min)(arm[0], arm[1]);
+    bool plain = strays(arm[0]) > strays(arm[1]);
+    return wrapped(r, test.value, plain ? poly_offset(poly_negate(slack), -1) : slack, arm[plain],
+                   arm[!plain]);
 }
 
 /* Joins the two sides of one branch, and moves the last arm into the gap. */

@@ -16,7 +16,7 @@ struct member {
     int hop_count;
     struct hop hop[MAX_TABLES + 1];
     const struct swap *swap;
-    const struct poly *side; /* which of the two that change places it is in: 0 or 1 */
+    const struct poly *side; /* which of those that change places it is in, from 0 */
     struct interval range;   /* of the last offset, once known */
     struct polys subscripts;
 };
@@ -26,8 +26,8 @@ struct group {
     struct symbol *base; /* of the first hop */
     bool is_written, is_cell;
     const char *name;
-    struct polys strides;       /* by subscript, in elements; null for the index of a table */
-    const struct span *span[2]; /* the second, for a pair that change places */
+    struct polys strides; /* by subscript, in elements; null for the index of a table */
+    const struct span *span[MAX_SWAPPED]; /* one for each of those that change places */
     struct tensor *tensor;
     const struct group *twin; /* the output that this input may be, */
     struct polys gaps;        /* as it is where all these are zero */

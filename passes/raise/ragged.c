@@ -1,118 +1,9 @@
 /* A flat loop that was split into rows may start and end within a row, as a thread's share of a
    collapsed loop does.  It becomes three rectangular nests: the rest of the first row, the whole
    rows, and the start of the last.  If the rows make planes, the whole rows are cut in turn. */
-#include "passes/raise/raising.h"
+#include "passes/raise/segments.h"
 
 enum { MAX_COPIES = 72 };
-
-/* One of the nests, as it is being copied. */
-struct segment {
-    struct raising *r;
-    int depth; /* of the outermost of the loops that the flat one became */
-    int fixed; /* how many of those stay at one round */
-    const struct poly *round[MAX_DEPTH];
-    struct range range; /* of the next */
-    struct loop_copies LIST(struct loop_copy) loops;
-    struct tensor_copies LIST(struct tensor_copy) tensors;
-};
-
-struct loop_copy {
-    const struct loop *old, *new; /* `new` is null for a loop that stays at one round */
-    const struct poly *position;
-};
-
-struct tensor_copy {
-    const struct tensor *old;
-    struct tensor *new;
-};
-
-static struct polys renamed(const struct segment *segment, struct polys polys)
-{
-    struct polys result = {0};
-    FOR_EACH (at, polys) {
-        const struct poly *poly = *at;
-        FOR_EACH (copy, segment->loops)
-            poly = poly_substitute(poly, copy->old->counter, copy->position);
-        PUSH(segment->r->arena, result, poly);
-    }
-    return result;
-}
-
-static struct loop_copy copy_loop(struct segment *segment, const struct loop *old, int depth)
-{
-    FOR_EACH (copy, segment->loops)
-        if (copy->old == old)
-            return *copy;
-    int level = depth - segment->depth;
-    struct loop_copy copy = {old, NULL, segment->round[level]};
-    if (level >= segment->fixed) {
-        struct loop *loop = loop_new(segment->r, old->counter->name, segment->range.lower,
-                                     segment->range.upper, old->place);
-        if (level > segment->fixed) {
-            loop->lower = renamed(segment, old->lower);
-            loop->upper = renamed(segment, old->upper);
-        }
-        loop->may_reassociate = old->may_reassociate;
-        copy = (struct loop_copy){old, loop, poly_symbol(segment->r->arena, loop->counter)};
-    }
-    PUSH(segment->r->arena, segment->loops, copy);
-    return copy;
-}
-
-/* What is private to a round of these loops is private to their copy for one row. */
-static const struct access *copy_access(struct segment *segment, const struct access *old)
-{
-    struct raising *r = segment->r;
-    if (old->tensor->scope_rank <= segment->depth)
-        return old;
-    struct access *access = CLONE(r->arena, struct access, old);
-    for (int d = segment->depth; d + segment->fixed < old->tensor->rank; d++)
-        access->subscript[d] = old->subscript[d + segment->fixed];
-    FOR_EACH (copy, segment->tensors)
-        if (copy->old == old->tensor)
-            access->tensor = copy->new;
-    if (access->tensor != old->tensor)
-        return access;
-    access->tensor = CLONE(r->arena, struct tensor, old->tensor);
-    access->tensor->id = r->region->tensors.count;
-    access->tensor->rank -= segment->fixed;
-    access->tensor->scope_rank -= segment->fixed;
-    PUSH(r->arena, r->region->tensors, access->tensor);
-    PUSH(r->arena, segment->tensors, ((struct tensor_copy){old->tensor, access->tensor}));
-    return access;
-}
-
-static const struct expr *copy_read(const struct expr *expr, void *context)
-{
-    struct segment *segment = context;
-    return expr->kind == EXPR_READ
-               ? expr_read(segment->r->arena, copy_access(segment, expr->access))
-               : NULL;
-}
-
-static const struct statement *copy_statement(struct segment *segment, const struct statement *old,
-                                              struct polys dropped)
-{
-    struct arena *arena = segment->r->arena;
-    struct statement *statement = CLONE(arena, struct statement, old);
-    statement->conditions = (struct polys){0};
-    FOR_EACH (condition, old->conditions)
-        if (!polys_hold(dropped, *condition))
-            PUSH(arena, statement->conditions, *condition);
-    statement->depth = segment->depth;
-    for (int d = segment->depth; d < old->depth; d++) {
-        struct loop_copy copy = copy_loop(segment, old->loop[d], d);
-        if (copy.new)
-            statement->loop[statement->depth++] = copy.new;
-        statement = statement_substitute(statement, copy.old->counter, copy.position);
-    }
-    if (segment->fixed) {
-        statement->write = copy_access(segment, statement->write);
-        statement->predicate = expr_rewrite(arena, statement->predicate, copy_read, segment);
-        statement->value = expr_rewrite(arena, statement->value, copy_read, segment);
-    }
-    return statement;
-}
 
 /* A symbol of its own, so that the planner sees an ordinary size. */
 static const struct poly *named(struct raising *r, const char *segment, const char *what,
@@ -167,7 +58,8 @@ static void add_segment(struct squaring *s, const char *name, int level, const s
                         struct range range)
 {
     struct raising *r = s->r;
-    struct segment segment = {.r = r, .depth = s->depth, .fixed = level};
+    struct segment segment = {
+        .depth = s->depth, .fixed = level, .dropped = s->scope->conditions, .is_main = !level};
     const char *counter = s->cut[level].loop->counter->name;
     name = level > 1 ? arena_format(r->arena, "%s%d", name, level) : name;
     segment.range.lower = named(r, name, counter, range.lower);
@@ -185,8 +77,7 @@ static void add_segment(struct squaring *s, const char *name, int level, const s
                                      above ? poly_sub(outer, poly_mul(above, width)) : outer);
         outer = above;
     }
-    FOR_EACH (statement, s->old)
-        PUSH(r->arena, s->all, copy_statement(&segment, *statement, s->scope->conditions));
+    append_segment(r, segment, s->old, &s->all);
 }
 
 static void add_head(struct squaring *s, int level)
@@ -236,17 +127,17 @@ static void square_scope(struct raising *r, const struct context *scope)
     struct statements old = r->region->statements;
     struct squaring s = {.r = r, .scope = scope, .depth = context_loops(scope->parent, loops)};
     int first = 0;
-    while (first < old.count && !statement_is_in(old.at[first], s.depth, scope->loops.at[0]))
+    while (first < old.count &&
+           (old.at[first]->depth <= s.depth || old.at[first]->loop[s.depth] != scope->loops.at[0]))
         PUSH(r->arena, s.all, old.at[first++]);
-    int end = first;
-    while (end < old.count && statement_is_in(old.at[end], s.depth, scope->loops.at[0]))
-        end++;
-    if ((end - first) * (2 * scope->loops.count - 1) > MAX_COPIES)
+    if (first == old.count)
         return;
-    s.old = (struct statements){old.at + first, end - first, 0};
+    s.old = loop_body(old, first, s.depth);
+    if (s.old.count * (2 * scope->loops.count - 1) > MAX_COPIES)
+        return;
     add_segments(&s);
-    while (end < old.count)
-        PUSH(r->arena, s.all, old.at[end++]);
+    for (int rest = first + s.old.count; rest < old.count; rest++)
+        PUSH(r->arena, s.all, old.at[rest]);
     r->region->statements = s.all;
     r->region->is_ragged = true;
 }

@@ -181,9 +181,12 @@ struct floor {
     int64_t least;
 };
 
-/* Two arrays that change places. */
+enum { MAX_SWAPPED = 4 };
+
+/* Arrays that change places in each round. */
 struct swap {
-    struct symbol *base[2];
+    int count;
+    struct symbol *base[MAX_SWAPPED];
 };
 
 struct raising {
@@ -218,7 +221,7 @@ struct raising {
     struct rewritings LIST(struct rewriting) rewritings;
     struct privates LIST(struct private_memory *) privates;
     struct swaps LIST(struct swap) swaps;
-    struct polys parities;  /* the quotients by 2 that tell which is which */
+    struct polys parities;  /* the quotients that tell which is which */
     struct symbol *results; /* the address of their cells */
 };
 
@@ -420,6 +423,12 @@ void unblock_loops(struct raising *r);
 /* ragged.c */
 void square_ragged_loops(struct raising *r);
 
+/* reroll.c */
+void reroll_loops(struct raising *r);
+
+/* edges.c */
+void peel_edges(struct raising *r);
+
 /* complex.c */
 void assume_products_plain(struct raising *r);
 
@@ -427,7 +436,7 @@ void assume_products_plain(struct raising *r);
 void find_tensors(struct raising *r);
 
 /* statements.c */
-bool statement_is_in(const struct statement *statement, int depth, const struct loop *loop);
+bool errno_values_differ(struct raising *r);
 void make_statements(struct raising *r);
 
 #endif

@@ -214,7 +214,7 @@ static bool split_for(struct raising *r, struct division division, struct divisi
     const struct context *scope = scope_of(division.context, quotient->left, &place);
     const struct poly *shift = poly_fixed_part(quotient->left);
     if (poly_is_constant(poly_sub(scope->loops.at[place]->upper.at[0], quotient->right), NULL) &&
-        shift->count)
+        (shift->count || poly_degree(quotient->right)))
         return false;
     bool is_whole =
         poly_divide_exactly(poly_add(scope->loops.at[place]->upper.at[0], shift), quotient->right);
@@ -224,7 +224,10 @@ static bool split_for(struct raising *r, struct division division, struct divisi
     /* Rows that are ragged within cannot be squared, and run slower masked than as written. */
     if (!is_whole && place && scope->conditions.count)
         return false;
-    return split_loop(r, division.context, counter, shift, quotient->right, false);
+    if (!split_loop(r, division.context, counter, shift, quotient->right, false))
+        return false;
+    scope->loops.at[place + 1]->is_disguised = true;
+    return true;
 }
 
 static bool remove_a_quotient(struct raising *r)

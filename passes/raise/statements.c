@@ -108,7 +108,7 @@ static int compare_writes(const void *left, const void *right)
 }
 
 /* Calls keep their order only if it can show in errno. */
-static bool errno_values_differ(struct raising *r)
+bool errno_values_differ(struct raising *r)
 {
     int values = 0;
     FOR_EACH (block, r->blocks)
@@ -256,11 +256,6 @@ static void list_statements(struct emitter *e)
         placed->statement->nest = block_note_of(r, r->blocks.at[b])->nest;
         PUSH(r->arena, r->region->statements, placed->statement);
     }
-}
-
-bool statement_is_in(const struct statement *statement, int depth, const struct loop *loop)
-{
-    return statement->depth > depth && statement->loop[depth] == loop;
 }
 
 void make_statements(struct raising *r)

@@ -50,24 +50,32 @@ static void add_hops(struct raising *r, struct member *member, const struct poly
     member->hop[member->hop_count++] = hop;
 }
 
-/* A pair of arrays that change places is one tensor, with a leading subscript. */
+/* Arrays that change places are one tensor, with a leading subscript. */
+static const struct poly *in_first_of_swap(struct raising *r, struct member *member,
+                                           const struct poly *address)
+{
+    const struct swap *swap = member->swap;
+    const struct poly *shares = member->side = poly_constant(r->arena, 0);
+    for (int side = 0; side < swap->count; side++) {
+        const struct poly *share = poly_split(address, swap->base[side], &address);
+        if (!share || poly_uses(address, swap->base[side]) || private_at(r, swap->base[side]))
+            refuse_address(r, member->touch);
+        shares = poly_add(shares, share);
+        member->side = poly_add(member->side, poly_scale(share, side));
+    }
+    if (!poly_is(shares, 1) || member->touch->is_cell)
+        refuse_address(r, member->touch);
+    return poly_add(address, poly_symbol(r->arena, swap->base[0]));
+}
+
 static const struct poly *without_swap(struct raising *r, struct member *member,
                                        const struct poly *address)
 {
-    FOR_EACH (swap, r->swaps) {
-        if (!poly_uses(address, swap->base[0]) && !poly_uses(address, swap->base[1]))
-            continue;
-        const struct poly *rest, *odd = poly_split(address, swap->base[1], &rest);
-        const struct poly *even = odd ? poly_split(rest, swap->base[0], &rest) : NULL;
-        if (!even || !poly_is(poly_add(even, odd), 1) || poly_uses(rest, swap->base[0]) ||
-            poly_uses(rest, swap->base[1]) || member->touch->is_cell ||
-            private_at(r, swap->base[0]) || private_at(r, swap->base[1]))
-            refuse_address(r, member->touch);
-        member->swap = swap;
-        member->side = odd;
-        address = poly_add(rest, poly_symbol(r->arena, swap->base[0]));
-        break;
-    }
+    FOR_EACH (swap, r->swaps)
+        if (!member->swap && poly_uses_any(address, (struct symbols){swap->base, swap->count, 0}))
+            member->swap = swap;
+    if (member->swap)
+        address = in_first_of_swap(r, member, address);
     FOR_EACH (term, *address)
         for (int f = 0; f < term->degree && term->degree > 1; f++)
             if (term->factor[f]->is_address)
@@ -209,10 +217,12 @@ static const char *group_name(struct raising *r, const struct group *group)
     char *name = poly_text(hop->origin), *data = strstr(name, "data()");
     if (data && data > name + 1 && !data[strlen("data()")])
         data[data[-1] == '.' ? -1 : -2] = 0;
-    if (member->swap)
-        return arena_format(r->arena, "%s_%s", name, symbol_text(r->arena, member->swap->base[1]));
-    return field ? arena_format(r->arena, r->region->is_fortran ? "%s%%%s" : "%s.%s", name, field)
-                 : name;
+    for (int side = 1; member->swap && side < member->swap->count; side++)
+        name =
+            arena_format(r->arena, "%s_%s", name, symbol_text(r->arena, member->swap->base[side]));
+    return field && !member->swap
+               ? arena_format(r->arena, r->region->is_fortran ? "%s%%%s" : "%s.%s", name, field)
+               : name;
 }
 
 static struct group *group_new(struct raising *r, struct member *first)
@@ -294,6 +304,15 @@ static bool shape_groups(struct raising *r, struct groups groups)
     return true;
 }
 
+static bool are_all_temporary(struct raising *r, const struct group *group)
+{
+    const struct swap *swap = group->members.at[0]->swap;
+    for (int side = 1; swap && side < swap->count; side++)
+        if (!is_temporary(r, swap->base[side]))
+            return false;
+    return is_temporary(r, group->base);
+}
+
 static void make_tensor(struct raising *r, struct group *group)
 {
     const struct private_memory *memory = private_at(r, group->base);
@@ -307,8 +326,7 @@ static void make_tensor(struct raising *r, struct group *group)
         refuse(r, first->touch->value, "'%s' has too many dimensions", NULL);
     if (memory)
         tensor->storage = STORAGE_PRIVATE;
-    else if (group->is_written && first->hop_count == 1 && is_temporary(r, group->base) &&
-             (!first->swap || is_temporary(r, first->swap->base[1])))
+    else if (group->is_written && first->hop_count == 1 && are_all_temporary(r, group))
         tensor->storage = STORAGE_TEMPORARY;
     FOR_EACH (member, group->members) {
         struct touch *touch = (*member)->touch;
