@@ -134,6 +134,21 @@ static void choose_counter(struct raising *r, struct context *scope)
     scope->start = is_own ? start : poly_constant(r->arena, 0);
 }
 
+/* An inner loop ends at max(end, start), which in a triangle is its end. */
+static const struct poly *without_empty_rows(struct raising *r, const struct ssa_value *phi,
+                                             const struct poly *step)
+{
+    const struct symbol *last = poly_varying_factor(step, SYMBOL_MAX);
+    if (!last)
+        return step;
+    add_premise(r, (struct premise){.kind = PREMISE_NONNEGATIVE,
+                                    .value = phi,
+                                    .context = context_of(r, phi),
+                                    .poly = poly_sub(last->left, last->right),
+                                    .purpose = "no row has a negative length"});
+    return poly_substitute(step, last, last->left);
+}
+
 struct index induction_index(struct raising *r, const struct ssa_value *phi)
 {
     struct context *scope = context_of(r, phi);
@@ -143,9 +158,12 @@ struct index induction_index(struct raising *r, const struct ssa_value *phi)
     if (cycling.poly)
         return cycling;
     struct index step = step_of(r, phi);
-    if (poly_uses(step.poly, scope->counter))
+    step.poly =
+        poly_uses(step.poly, scope->counter)
+            ? running_total(without_empty_rows(r, phi, step.poly), scope->counter, scope->start)
+            : poly_mul(step.poly, rounds);
+    if (!step.poly)
         refuse_step(r, phi);
-    step.poly = poly_mul(step.poly, rounds);
     return add_indices(
         index_at(r, phi_operand(phi, outline_of(r, scope->loop)->entry), scope->parent), step,
         true);

@@ -47,6 +47,9 @@ int64_t table_stride(const struct group *group, int hop);
 bool shape_group(struct raising *r, struct group *group);
 void assume_shape(struct raising *r, const struct group *group);
 
+/* packed.c: the same for a triangle; false if it is none. */
+bool shape_triangle(struct raising *r, struct group *group);
+
 /* sizes.c: false if there is nothing to do. */
 bool equate_symbols(struct raising *r, struct symbol *a, struct symbol *b, const char *tensor);
 bool equate_bounds(struct raising *r, const struct group *group);

@@ -341,6 +341,14 @@ struct index extreme_index(struct raising *r, const struct ssa_value *choice, st
 struct index cycling_index(struct raising *r, const struct ssa_value *phi,
                            const struct poly *rounds);
 
+/* packed.c: each gives null where it does not apply. */
+/* The sum of `step` over the rounds from `start` up to the counter. */
+const struct poly *running_total(const struct poly *step, struct symbol *counter,
+                                 const struct poly *start);
+struct symbol *triangle_counter(const struct symbol *quotient); /* the i of i * (i + 1) / 2 */
+/* What the next round adds, which is linear. */
+const struct poly *forward_difference(const struct poly *poly, struct symbol *counter);
+
 /* memory.c */
 /* An array that lives within one round of a loop of the region, or that the region allocates. */
 struct private_memory {

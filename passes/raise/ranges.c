@@ -164,6 +164,37 @@ static const struct poly *least_with_quotient(const struct search *s, const stru
     return least_of(s, poly_add(rest, poly_mul(factor, floor_quotient(end, quotient->right))));
 }
 
+/* Whether it is >= 0, or is for large sizes and may be assumed. */
+static bool is_plausible(const struct search *s, const struct poly *invariant)
+{
+    return is_nonnegative(s->r, invariant) ||
+           (s->may_assume &&
+            !poly_has_negative_term(poly_offset(invariant, -poly_constant_term(invariant))) &&
+            poly_degree(invariant));
+}
+
+/* At one end of its loop, for what is quadratic in the counter and only rises or only falls. */
+static const struct poly *least_at_an_end(const struct search *s, const struct poly *poly, int d)
+{
+    const struct loop *loop = s->domain->loop[d];
+    const struct poly *rise = forward_difference(poly, loop->counter);
+    const struct poly *first = loop->lower.at[0], *last = poly_offset(loop->upper.at[0], -1);
+    for (int sign = 1; rise && sign >= -1; sign -= 2) {
+        const struct poly *slope = poly_scale(rise, sign);
+        const struct poly *ends[] = {
+            least_of(s, poly_substitute(slope, loop->counter, first)),
+            least_of(s, poly_substitute(slope, loop->counter, poly_offset(last, -1)))};
+        if (!ends[0] || !ends[1])
+            return NULL;
+        if (!is_plausible(s, ends[0]) || !is_plausible(s, ends[1]))
+            continue;
+        for (int e = 0; e < 2; e++)
+            assume(s->r, ends[e], "subscripts move in the expected direction");
+        return least_of(s, poly_substitute(poly, loop->counter, sign > 0 ? first : last));
+    }
+    return NULL;
+}
+
 /* Term by term, for a counter that is squared. */
 static const struct poly *least_of_powers(const struct search *s, const struct poly *poly,
                                           struct symbol *counter)
@@ -204,7 +235,10 @@ static const struct poly *least_at_level(const struct search *s, const struct po
     struct symbol *counter = s->domain->loop[d]->counter;
     const struct poly *coefficient = poly_coefficient(poly, counter), *best = NULL;
     if (!coefficient)
-        return least_of_powers(s, poly, counter);
+        return least_at_an_end(s, poly, d)
+                   ?: (poly_varying_factor(poly, SYMBOL_QUOTIENT)
+                           ? NULL
+                           : least_of_powers(s, poly, counter));
     int sign = sign_of(s, coefficient);
     struct polys limits = s->uses_conditions ? limits_at(s->r, s->domain, d) : s->domain->bounds[d];
     FOR_EACH (limit, limits) {
@@ -215,6 +249,14 @@ static const struct poly *least_at_level(const struct search *s, const struct po
             best = next;
     }
     return best ? least_of(s, best) : NULL;
+}
+
+static const struct poly *least_by_loops(const struct search *s, const struct poly *poly)
+{
+    for (int d = s->domain->depth - 1; d >= 0; d--)
+        if (poly_uses(poly, s->domain->loop[d]->counter))
+            return least_at_level(s, poly, d);
+    return NULL;
 }
 
 static const struct poly *least_of(const struct search *s, const struct poly *poly)
@@ -229,13 +271,13 @@ static const struct poly *least_of(const struct search *s, const struct poly *po
         const struct symbol *derived = poly_varying_factor(poly, kind);
         newest = derived && (!newest || derived->id > newest->id) ? derived : newest;
     }
+    const struct poly *in_triangle = triangle_counter(newest) ? least_by_loops(s, poly) : NULL;
+    if (in_triangle)
+        return in_triangle;
     if (newest)
         return (newest->kind == SYMBOL_QUOTIENT ? least_with_quotient : least_with_extreme)(s, poly,
                                                                                             newest);
-    for (int d = s->domain->depth - 1; d >= 0; d--)
-        if (poly_uses(poly, s->domain->loop[d]->counter))
-            return least_at_level(s, poly, d);
-    return NULL;
+    return least_by_loops(s, poly);
 }
 
 /* A condition may give a much tighter bound than the loops do, or a much looser one. */

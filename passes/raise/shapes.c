@@ -501,6 +501,8 @@ bool shape_group(struct raising *r, struct group *group)
     const struct member *first = group->members.at[0];
     int hop = first->hop_count - 1;
     focus_on(r, first->touch->value);
+    if (shape_triangle(r, group))
+        return true;
     struct walks walks = find_walks(r, group, hop, scalar_bytes(first->touch->type));
     struct polys basis = find_basis(r, walks);
     if (equate_strides(r, group, walks, basis))

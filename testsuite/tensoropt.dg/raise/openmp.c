@@ -16,6 +16,17 @@ KERNEL void collapsed(int l, int m, int n, const float *a, const float *b, float
             }
 }
 
+KERNEL void batched(int l, int m, int n, const float *a, const float *b, float *c)
+{
+#pragma omp parallel for collapse(4) schedule(guided) num_threads(3)
+    for (int p = 0; p < 2; p++)
+        for (int q = 0; q < l; q++)
+            for (int i = 0; i < m; i++)
+                for (int j = 0; j < n; j++)
+                    for (int k = 0; k < 5; k++)
+                        c[((p * l + q) * m + i) * n + j] += a[(p + i) * n + k] * b[(q + k) * n + j];
+}
+
 KERNEL void shared(int m, int n, const float *a, float *c)
 {
 #pragma omp parallel for collapse(2) num_threads(4)
@@ -42,13 +53,16 @@ KERNEL int counted(int m, int n, const int *a, int *y)
 int main(void)
 {
     int l = 3, m = 13, n = 19, y[13];
-    float *a = floats((l + m) * n), *b = floats(n * n), *c = floats(l * m * n);
+    float *a = floats((l + m) * n), *b = floats(n * n), *c = floats(2 * l * m * n);
     collapsed(l, m, n, a, b, c);
     shared(m, n, a, c);
-    SHOW(c, l * m * n);
+    batched(l, m, n, a, b, c);
+    SHOW(c, 2 * l * m * n);
     printf("%d\n", counted(m, n, (int *)a, y));
     SHOW(y, m);
 }
 /* { dg-final { scan-raised {^region in (collapsed|shared|counted) } 3 } } */
+/* { dg-final { scan-raised {^region in batched .* 7 statements} } } */
+/* { dg-final { scan-raised {^ +sum = .*floor} 0 } } */
 /* { dg-final { scan-raised {^refused.*advance} 0 } } */
 /* { dg-final { same-output } } */
