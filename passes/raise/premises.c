@@ -75,6 +75,8 @@ static void assume_when(struct raising *r, const struct poly *poly, const struct
 {
     if (is_nonnegative(r, poly))
         return;
+    if (purpose && poly_is_constant(poly, NULL))
+        refuse(r, NULL, arena_format(r->arena, "it cannot be shown that %s", purpose), NULL);
     if (is_hopeless(r, poly))
         refuse(r, NULL,
                arena_format(r->arena, "it would need %s >= 0%s%s", poly_text(poly),

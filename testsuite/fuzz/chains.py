@@ -2,7 +2,7 @@
 
 from contextlib import nullcontext
 
-from kernel import plus
+from kernel import group, plus
 from values import Reduction, assign, constant, maybe_unary, mix, product, suffix
 
 
@@ -164,14 +164,30 @@ def attention(k):
             k.line(f"{out.store(r, x)} += {score(j)} * {v.at(j, x)};")
 
 
+def bent(border, moved, i, extent):
+    """Brings a neighbour of `i` back into its array."""
+    n = group(extent)
+    if moved == i:
+        return i
+    if border == "clamped":
+        return f"({moved} < 0 ? 0 : {moved} >= {n} ? {n} - 1 : {moved})"
+    if border == "by a branch" and moved in (plus(i, -1), plus(i, 1)):
+        return (f"({i} == 0 ? {n} - 1 : {moved})" if "-" in moved else
+                f"({moved} < {n} ? {moved} : 0)")
+    return f"(({moved} + 2 * {n}) % {n})"
+
+
 def sweep(k, target, sources, margin, radius):
     """Sets the inside of `target` from neighbours within `radius`."""
     c = k.choose
     is_apart = target not in sources
+    border = c.pick("border", ["clamped", "by a branch", "by a remainder"])
     with c.scope("sweep"), k.loops_over(target.shape, margin, independent=is_apart) as index:
         def neighbour():
             moved = [plus(i, c.rarely("offset", 55, 0, radius, -radius, min(radius, 1)))
                      for i in index]
+            if radius and not margin:
+                moved = [bent(border, i, at, n) for i, at, n in zip(moved, index, target.shape)]
             return c.pick("field", sources).at(*moved)
 
         points = [neighbour() for _ in range(c.between("points", 1, 5) if radius else 1)]
@@ -192,7 +208,7 @@ def pipeline(k):
     fields = [k.array(shape)]
     for stage in k.choose.some("stage", stages):
         radius = k.choose.pick("radius", [1, 1, 0, 2])
-        margin += radius
+        margin += radius * (margin > 0 or not k.is_signed or not k.choose.chance("whole", 25))
         is_temporary = stage < stages - 1 and k.choose.chance("temporary", 65)
         target = k.temporary(shape) if is_temporary else k.array(shape)
         sweep(k, target, fields[-k.choose.between("fields", 1, 2):], margin, radius)
@@ -215,6 +231,9 @@ def time_steps(k):
         if scheme == "swap":
             u.is_written = True
             k.line(f"{k.real} *old = {u.name}; {u.name} = {v.name}; {v.name} = old;")
+            if c.chance("three arrays", 40):
+                w.is_written = True
+                k.line(f"{v.name} = {w.name}; {w.name} = old;")
         elif scheme == "copy back":
             sweep(k, u, [v], c.rarely("copied margin", 20, radius, 0), 0)
         elif scheme != "in place":

@@ -149,7 +149,7 @@ class Kernel:
         """
         i = self.fresh("i")
         if not self.loops:
-            self.shared_depth = min(independent, 3) * (self.has_threads and not tile)
+            self.shared_depth = min(independent, 4) * (self.has_threads and not tile)
         is_parallel = len(self.loops) < self.shared_depth
         if is_parallel and not self.loops:
             self.shared_depth = self.choose.between("collapsed", 1, self.shared_depth)
@@ -158,11 +158,42 @@ class Kernel:
             self.line(f"#pragma omp parallel for collapse({self.shared_depth}){clause}")
         self.loops.append((i, low, high))
         self.nests.append(list(self.loops))
+        start = len(self.body)
         with self.block(f"for ({self._header(i, *tile or (low, high), is_parallel)})"):
             yield i
             if self.has_hazards and self.choose.chance("hazard", 20):
                 self._hazard(i)
         self.loops.pop()
+        if not is_parallel and len(self.body) - start < 16 and self.choose.chance("unrolled", 4):
+            self._unroll(start, i, *tile or (low, high))
+
+    def _unroll(self, start, i, low, high):
+        """The copies follow each other or, which may compute something else, take turns."""
+        lines, times = self.body[start + 1:-1], self.choose.pick("times", [2, 4, 3, 8])
+        text = "\n".join(lines)
+        if "continue" in text or self.hoists:
+            return
+        scalars = re.findall(r"\w (s\d+) = ", text)
+
+        def copy(line, u):
+            line = re.sub(rf"\b{i}\b", group(plus(i, u)), line)
+            return re.sub(r"\bs\d+\b", lambda s: s[0] + f"_{i}_{u}" * (s[0] in scalars), line)
+
+        shared = [line for line in lines if line.endswith(("{", "}"))]
+        own = "\n".join(line for line in lines if line not in shared)
+        may_jam = (all(copy(line, 1) == line and "for" in line or line.strip() == "}"
+                       for line in shared) and
+                   not re.search(r"\bt\d|\w \**(?!s\d+ )\w+( = |\[.*\];)|else", own))
+        if may_jam and self.choose.chance("jammed", 60):
+            copies = [copy(line, u) for line in lines
+                      for u in range(1 if line in shared else times)]
+        else:
+            copies = [line for u in range(times)
+                      for line in ["{", *(copy(line, u) for line in lines), "}"]]
+        self.body[start:] = [
+            f"{{ {self.index_type} {i} = {low};",
+            f"for (; {i} + {times} <= {high}; {i} += {times}) {{",
+            *copies, "}", f"for (; {i} < {high}; {i}++) {{", *lines, "} }"]
 
     def tiles(self, extents, stack):
         """Perhaps enters loops over tiles, as blocking by hand does.  Returns their bounds."""

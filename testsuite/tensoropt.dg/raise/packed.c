@@ -58,6 +58,6 @@ int main(void)
 }
 /* { dg-final { scan-raised {^tensor (d|g): f32, visible, rank 2} 2 } } */
 /* { dg-final { scan-raised {^refused at line (9|21|31):} 0 } } */
-/* { dg-final { scan-file packed.jsonl {"lower_times"} } } */
+/* { dg-final { scan-file packed.jsonl {"line":21,"calls":1} } } */
 /* { dg-final { scan-file packed.jsonl {(overlap|direction|length)": ?[1-9]} 0 } } */
 /* { dg-final { same-output } } */
