@@ -6,8 +6,6 @@
 
 #include <assert.h>
 
-enum { LINE_BYTES = 64, STACK_BUFFER_BYTES = 512 };
-
 _Static_assert(BUFFER_BYTES + PANEL_BYTES + CARRY_BYTES <= POOL_BLOCK_BYTES,
                "scratch fits a block");
 
@@ -35,9 +33,9 @@ static value capped(struct builder *b, value bytes)
 
 static value whole_lines(struct builder *b, value bytes)
 {
-    value rounded = binary(b, OP_ADD, bytes, integer(b, LINE_BYTES - 1));
-    return binary(b, OP_MUL, binary(b, OP_DIV, rounded, integer(b, LINE_BYTES)),
-                  integer(b, LINE_BYTES));
+    value rounded = binary(b, OP_ADD, bytes, integer(b, CACHE_LINE_BYTES - 1));
+    return binary(b, OP_MUL, binary(b, OP_DIV, rounded, integer(b, CACHE_LINE_BYTES)),
+                  integer(b, CACHE_LINE_BYTES));
 }
 
 /* In the order of the subscripts, but with a sliding dimension outermost.  Returns the size. */

@@ -9,6 +9,9 @@ struct statements simplify_statements(struct arena *arena, struct statements sta
                                       const struct permissions *permissions,
                                       struct strings *changes);
 
+/* Without the scalars that only hold what an array has just been given.  This needs no flag. */
+struct statements forward_stores(struct arena *arena, struct statements statements);
+
 struct rechaining {
     struct statements statements; /* none if there is no chain */
     const struct poly *saving;    /* >= 0 where they do clearly less work */

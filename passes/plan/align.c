@@ -155,6 +155,19 @@ static bool is_placed(const struct aligner *aligner, const struct link *link)
     return aligner->position[link->from] && aligner->position[link->to];
 }
 
+/* `sum = 0` waits for the statement that adds to it, so that no scalar outlives a strip. */
+static void delay_scalars(const struct aligner *aligner, double *shift)
+{
+    for (int m = aligner->fragment->members.count - 1; m >= 0; m--) {
+        double latest = INFINITY;
+        FOR_EACH (link, aligner->links_of[m])
+            if (link->from == m && link->to != m && is_placed(aligner, link))
+                latest = fmin(latest, shift[link->to] + least_distance(aligner, link));
+        if (!aligner->fragment->members.at[m].statement->write->address && isfinite(latest))
+            shift[m] = fmax(shift[m], latest);
+    }
+}
+
 /* Delays each statement until what it needs is done: longest paths, by Bellman and Ford. */
 static bool find_shifts(const struct aligner *aligner, struct alignment *alignment)
 {
@@ -174,6 +187,7 @@ static bool find_shifts(const struct aligner *aligner, struct alignment *alignme
         if (round > fragment->members.count)
             return false;
     }
+    delay_scalars(aligner, shift);
     FOR_EACH (link, fragment->links)
         if (link->dependence->levels & by_time)
             alignment->slope =

@@ -179,13 +179,7 @@ static const struct node *blocks_along(const struct fragment *fragment,
     lay_scalars_along_memory(&whole, pieces);
     struct fragment body = fragment_of(&whole, pieces);
     settle_in_caches(&body);
-    const struct node *inner = plan_fragment(&body);
-    if (!inner)
-        return NULL;
-    struct node *node = node_around(arena, NODE_STRIP, inner);
-    node->strip = strip;
-    price_repetition(fragment, &body, node);
-    return node;
+    return plan_repeated(fragment, &body, strip);
 }
 
 const struct node *plan_blocks(const struct fragment *fragment)

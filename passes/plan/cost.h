@@ -25,8 +25,27 @@ bool moves_through_memory(struct arena *arena, const struct statement *statement
                           const struct symbol *counter);
 void size_caches(const struct fragment *whole); /* before anything is priced */
 bool sizes_are_guessed(const struct region *region);
-/* The bytes of memory that one run of the statements touches, those of `but` left out. */
+
+/* The bytes of one tensor's own memory that some statements touch. */
+struct usage {
+    const struct tensor *tensor;
+    double bytes;
+    bool written;
+};
+
+struct usages LIST(struct usage);
+
+struct usages usages_of(struct arena *arena, struct statements statements);
+void add_usages(struct arena *arena, struct usages *usages, struct usages more);
 double footprint(struct arena *arena, struct statements statements, struct tensors but);
+/* The traffic of one pass over them.  Both leave out those of `but`. */
+double streamed_bytes(struct usages usages, struct tensors but);
+/* The time for so many bytes to pass each level, from the nearest on, that the fragment overflows.
+ */
+double stream_cycles(const struct fragment *fragment, double bytes, enum resource nearest);
+/* The least time for the node's work if the levels from `first_free` on cost nothing. */
+double cycles_in_cache(const struct planner *planner, const struct node *node,
+                       enum resource first_free);
 /* Notes the caches that hold all the data of a loop's body. */
 void settle_in_caches(struct fragment *body);
 /* Adds the bytes that the statements draw from beyond each cache that the fragment overflows. */

@@ -15,6 +15,8 @@ struct planner {
     const struct kernel_target *target;
     struct solver *solver;
     double usable_cache[CACHE_LEVELS]; /* in bytes */
+    double room;                       /* bytes of scratch memory for buffers */
+    bool is_exhaustive;                /* the search never narrows: for tests */
     int64_t steps;                     /* statements priced so far */
     size_t allocated_before;           /* in the arena */
     int64_t considered, pruned;

@@ -14,6 +14,9 @@ enum {
     CARRY_BYTES = 2 << 20,  /* for sums that wait for their next cache block */
 };
 
+/* Buffers take whole lines.  Without the pool there is only a little stack for them. */
+enum { CACHE_LINE_BYTES = 64, STACK_BUFFER_BYTES = 512 };
+
 struct axis {
     struct symbol *counter; /* null where there is no such axis */
     struct range range;     /* it holds no counter of the tile */
@@ -117,8 +120,10 @@ struct node {
     struct cost cost;      /* of one run */
     double cycles;
     double l1_bytes, flops;
+    double scratch_bytes;         /* of its buffers and those below, at once */
     int first_nest, last_nest;    /* of the region, that it has statements from */
-    const struct node *runner_up; /* of a tile: its next best shape */
+    const struct node *runner_up; /* of a tile: its next best shape, */
+    const struct cost *in_cache;  /* and the cost of the shape that does least work */
     const struct tile_origin *origin;
 };
 

@@ -16,6 +16,9 @@ static const double LEAST_GAIN = 1.2, FUSED_GAIN = 1.1, LONE_LOOP_GAIN = 1.7;
 /* Below this, a kernel is not worth versions for special sizes. */
 static const double MODEST_GAIN = 2;
 
+/* An array that shrinks to a strip stays in cache, however wrong the guess at its size. */
+static const double SHRUNK_GAIN = 1.05;
+
 enum { TRIVIAL_SIZE = 8, CHAIN_LINKS = 2 };
 
 static struct fragment whole_region(struct planner *planner, struct privatised privatised)
@@ -34,16 +37,22 @@ static struct fragment whole_region(struct planner *planner, struct privatised p
 
 /* Expanding an array over a loop frees that loop's rounds, but rules out plans that need the array
    whole, so both are tried. */
-static const struct node *with_arrays_expanded(struct planner *planner,
-                                               struct statements statements)
+static const struct node *with_arrays_expanded(const struct fragment *as_written,
+                                               struct statements statements,
+                                               const struct node *root)
 {
+    struct planner *planner = as_written->planner;
     struct statements lent =
         privatise_workspaces(planner->solver, statements, planner->region->known);
     struct privatised privatised = privatise(planner->solver, lent, planner->region->known, true);
     if (!privatised.expanded_memory && lent.count == statements.count)
-        return NULL;
+        return root;
     struct fragment whole = whole_region(planner, privatised);
-    return plan_fragment(&whole);
+    const struct node *expanded = plan_fragment(&whole);
+    bool is_safer = expanded && !expanded->borrows_memory && privatised.expanded_memory &&
+                    sizes_are_guessed(planner->region) &&
+                    expanded->cycles < SHRUNK_GAIN * root->cycles;
+    return is_safer ? expanded : cheaper(as_written, root, expanded);
 }
 
 /* The sizes decide which order of a chain of products is less work, so the kernel has both. */
@@ -178,6 +187,7 @@ const struct plan *plan_region(struct arena *arena, const struct region *region,
                               request,
                               request->target,
                               solver_new(arena),
+                              .room = request->target->has_pool ? BUFFER_BYTES : STACK_BUFFER_BYTES,
                               .allocated_before = arena->allocated};
     struct plan *plan = NEW(arena, struct plan);
     *plan = (struct plan){.region = region,
@@ -186,8 +196,9 @@ const struct plan *plan_region(struct arena *arena, const struct region *region,
     describe_region(arena, region, &plan->summary);
 
     struct strings changes = {0};
-    struct statements statements = simplify_statements(
-        arena, share_twins(arena, region->statements), &region->permissions, &changes);
+    struct statements statements =
+        simplify_statements(arena, forward_stores(arena, share_twins(arena, region->statements)),
+                            &region->permissions, &changes);
     struct privatised privatised = privatise(planner.solver, statements, region->known, false);
     struct fragment whole = whole_region(&planner, privatised);
     struct node source = price_as_written(&whole);
@@ -196,7 +207,7 @@ const struct plan *plan_region(struct arena *arena, const struct region *region,
 
     const struct node *root = is_trivial(region) && !request->force ? NULL : plan_fragment(&whole);
     if (root) {
-        root = cheaper(&whole, root, with_arrays_expanded(&planner, statements));
+        root = with_arrays_expanded(&whole, statements, root);
         root = with_chains(&planner, privatised, root, &changes, CHAIN_LINKS);
         plan->tied = find_ties(arena, region, root);
     }

@@ -1,22 +1,28 @@
-/* Splits a fragment into its dependence cycles, joins neighbouring cycles into register tiles,
-   and then joins neighbouring tiles under shared loops.
+/* The search for the cheapest plan for a fragment.
 
-   Both joins are one dynamic program.  A partial plan is the best plan for a prefix and one open
-   run that may still grow; partial plans whose open runs start at the same place agree on all that
-   a later piece can see, so only the cheapest of them is kept.  That is exact.  Once the step
-   budget is spent, only the few cheapest open runs go on. */
+   Its dependence cycles are the groups, and a plan cuts them into runs.  A run is one register
+   tile, or several that share strips or a loop.  Tiles are all priced.  Sharing starts at a lower
+   bound, and is priced only when it turns up in the best plan so far.  When that plan holds no more
+   bounds, no other can beat it.
+
+   Past a budget of steps the search narrows: strips take the tiles that are best in cache, and only
+   a few more plans are priced. */
 #include "passes/plan/search.h"
 
 #include "passes/plan/cost.h"
+#include "passes/plan/runs.h"
 #include "passes/plan/storage.h"
-#include "passes/plan/tile.h"
 
 #include <math.h>
 
-enum { EXACT_STEPS = 2500, LAST_STEP = 60000, BEAM = 2, MOST_IN_A_STRIP = 8 };
+enum { EXACT_STEPS = 2500, LAST_STEP = 60000, NARROW_ROUNDS = 4 };
+enum { MOST_SHARING_TILES = 16, MOST_SHARING_GROUPS = 96 };
 
 /* Steps differ in cost a hundredfold, so the memory that they take is budgeted too. */
 enum { EXACT_BYTES = 64 << 20, LAST_BYTE = 256 << 20 };
+
+/* A strip or a loop is never free, and a narrow search prices only what promises a clear gain. */
+static const double SHARING_FACTOR = 1.001, NARROW_FACTOR = 1.03;
 
 static bool has_spent(const struct planner *planner, int64_t steps, size_t bytes)
 {
@@ -28,298 +34,190 @@ bool is_over_budget(const struct planner *planner)
     return has_spent(planner, LAST_STEP, LAST_BYTE);
 }
 
-const struct node *cheaper(const struct fragment *fragment, const struct node *a,
-                           const struct node *b)
+bool is_exact(const struct planner *planner)
 {
-    if (!a || !b)
-        return a ? a : b;
-    struct planner *planner = fragment->planner;
-    const struct node *loser = b->cycles < a->cycles ? a : b;
-    planner->pruned++;
-    if (fragment->is_whole && (!planner->runner_up || loser->cycles < planner->runner_up->cycles))
-        planner->runner_up = loser;
-    return loser == a ? b : a;
+    return planner->is_exhaustive || !has_spent(planner, EXACT_STEPS, EXACT_BYTES);
 }
 
-static void adopt(struct arena *arena, struct node *parent, const struct node *child)
-{
-    if (parent->kind == NODE_SEQUENCE && child->kind == NODE_SEQUENCE && !child->buffers.count)
-        FOR_EACH (grandchild, child->children)
-            PUSH(arena, parent->children, *grandchild);
-    else
-        PUSH(arena, parent->children, child);
-    parent->borrows_memory |= child->borrows_memory;
-    FOR_EACH (tensor, child->housed)
-        PUSH(arena, parent->housed, *tensor);
-}
-
-struct node *node_around(struct arena *arena, enum node_kind kind, const struct node *body)
-{
-    struct node *node = NEW(arena, struct node);
-    node->kind = kind;
-    node->first_nest = body->first_nest;
-    node->last_nest = body->last_nest;
-    adopt(arena, node, body);
-    return node;
-}
-
-struct node *node_choice(struct arena *arena, struct polys conditions, const struct node *special,
-                         const struct node *general)
-{
-    struct node *node = CLONE(arena, struct node, general);
-    node->kind = NODE_CHOICE;
-    node->tile = NULL;
-    node->strip = NULL;
-    node->buffers = (struct buffers){0};
-    node->conditions = conditions;
-    node->children = (struct nodes){0};
-    PUSH(arena, node->children, special);
-    PUSH(arena, node->children, general);
-    return node;
-}
-
-const struct node *followed_by(const struct fragment *fragment, const struct node *first,
-                               const struct node *second)
-{
-    if (!first)
-        return second;
-    struct node *node = node_around(fragment->planner->arena, NODE_SEQUENCE, first);
-    adopt(fragment->planner->arena, node, second);
-    node->first_nest =
-        second->first_nest < node->first_nest ? second->first_nest : node->first_nest;
-    node->last_nest = second->last_nest > node->last_nest ? second->last_nest : node->last_nest;
-    price_sequence(fragment, node);
-    return node;
-}
-
-struct joiner {
-    const struct fragment *fragment;
-    struct groups groups;
-    /* The plan for groups first <= g < end; clears `may_grow` if no longer run can have one. */
-    const struct node *(*plan_run)(const struct joiner *joiner, int first, int end, bool *may_grow);
-    const struct node **alone; /* of each group, where an earlier join has planned it */
-    struct tensors storable;
+struct search {
+    struct runs runs;
+    struct run_plans *resident; /* the tiles again, priced as if their data were in cache */
+    bool is_narrow;
 };
 
-struct prefix {
-    const struct node *plan, *last_run;
-    int last_start;
-};
-
-struct open_run {
-    int first;
-    double cycles;
-};
-
-struct open_runs LIST(struct open_run);
-
-/* The oldest run stays, since a loop can only be shared by all that the source has in it. */
-static void narrow(struct planner *planner, struct open_runs *open)
+static struct run_plans *price_in_cache(const struct runs *runs, enum resource first_free)
 {
-    while (has_spent(planner, EXACT_STEPS, EXACT_BYTES) && open->count > BEAM) {
-        int worst = 1;
-        for (int r = 2; r < open->count; r++)
-            if (open->at[r].cycles >= open->at[worst].cycles)
-                worst = r;
-        open->count--;
-        for (int r = worst; r < open->count; r++)
-            open->at[r] = open->at[r + 1];
-        planner->pruned++;
-    }
-}
-
-static const struct prefix *join(const struct joiner *joiner)
-{
-    struct planner *planner = joiner->fragment->planner;
-    struct prefix *best = NEW_ARRAY(planner->arena, struct prefix, joiner->groups.count + 1);
-    struct open_runs open = {0};
-    for (int end = 1; end <= joiner->groups.count && !is_over_budget(planner); end++) {
-        if (end == 1 || best[end - 1].plan)
-            PUSH(planner->arena, open, ((struct open_run){end - 1, 0}));
-        struct fragment prefix = *joiner->fragment;
-        prefix.is_whole &= end == joiner->groups.count;
-        int kept = 0;
-        FOR_EACH (run, open) {
-            bool may_grow = true;
-            const struct node *last = joiner->plan_run(joiner, run->first, end, &may_grow);
-            const struct node *plan =
-                last ? followed_by(&prefix, best[run->first].plan, last) : NULL;
-            if (plan && cheaper(&prefix, best[end].plan, plan) == plan)
-                best[end] = (struct prefix){plan, last, run->first};
-            if (may_grow)
-                open.at[kept++] = (struct open_run){run->first, plan ? plan->cycles : INFINITY};
+    struct planner *planner = runs->fragment->planner;
+    struct run_plans *ending = NEW_ARRAY(planner->arena, struct run_plans, runs->groups.count + 1);
+    for (int end = 1; end <= runs->groups.count; end++)
+        FOR_EACH (tile, runs->ending[end]) {
+            struct run_plan run = {(*tile)->first, end, RUN_TILE, (*tile)->node,
+                                   .cycles = cycles_in_cache(planner, (*tile)->node, first_free)};
+            PUSH(planner->arena, ending[end], CLONE(planner->arena, struct run_plan, &run));
         }
-        open.count = kept;
-        narrow(planner, &open);
+    return ending;
+}
+
+static void add_bound(struct runs *runs, enum run_kind kind, int first, int end, double cycles)
+{
+    add_run(runs, kind, first, end, SHARING_FACTOR * cycles);
+}
+
+/* Sharing can at best leave the work of the tiles in cache, and one pass over their data. */
+static void add_sharing_runs(struct search *search)
+{
+    struct runs *runs = &search->runs;
+    const struct fragment *fragment = runs->fragment;
+    struct planner *planner = fragment->planner;
+    const struct run_plans *in_first = price_in_cache(runs, RESOURCE_L2_BYTES);
+    search->resident = price_in_cache(runs, RESOURCE_L3_BYTES);
+    for (int first = 0; first < runs->groups.count; first++) {
+        int last = (int)fmin(runs->groups.count, first + MOST_SHARING_GROUPS);
+        const struct front *tiled = join_runs(planner, search->resident, first, last, 0);
+        const struct front *rows = join_runs(planner, in_first, first, last, 0);
+        struct usages usages = {0};
+        for (int end = first + 1; end <= last && tiled[end - first].count; end++) {
+            const struct partial_plan *tiles = fastest_of(tiled[end - first]);
+            add_usages(planner->arena, &usages, runs->usages[end - 1]);
+            bool is_needed = lacks_room(runs, tiles);
+            if (!is_needed && (fragment->is_cut || fragment->fits[1] || tiles->runs == 1))
+                continue;
+            double bytes = streamed_bytes(usages, locals_within(runs, first, end));
+            if (tiles->runs <= MOST_SHARING_TILES)
+                add_bound(runs, RUN_STRIPS, first, end,
+                          tiles->cycles + stream_cycles(fragment, bytes, RESOURCE_L3_BYTES));
+            if (is_whole_loop(runs, first, end))
+                add_bound(runs, RUN_LOOP, first, end,
+                          fastest_of(rows[end - first])->cycles +
+                              stream_cycles(fragment, bytes, RESOURCE_L2_BYTES));
+        }
     }
-    return best;
 }
 
-static struct fragment run_of(const struct joiner *joiner, int first, int end)
+static const struct partial_plan *best_plan(const struct runs *runs, const struct run_plans *ending,
+                                            int first, int end, double room)
 {
-    struct arena *arena = joiner->fragment->planner->arena;
-    return fragment_part(joiner->fragment, groups_join(arena, joiner->groups, first, end));
+    return fastest_of(join_runs(runs->fragment->planner, ending, first, end, room)[end - first]);
 }
 
-static bool outer_loop_carries(const struct fragment *cycle)
+static const struct partial_plan *best_of_all(const struct runs *runs)
 {
-    FOR_EACH (link, cycle->links)
-        if (link->dependence->levels & 1 && cycle->members.at[link->from].statement->depth > 1)
-            return true;
-    return false;
+    return best_plan(runs, runs->ending, 0, runs->groups.count, runs->fragment->planner->room);
 }
 
-static bool touches_a_scalar(struct members members, const struct fragment *fragment)
+/* The strip then only shapes them anew. */
+static void fix_tiles(const struct search *search, const struct run_plan *run,
+                      struct fragment *part)
 {
-    FOR_EACH (local, fragment->locals)
-        FOR_EACH (member, members)
-            if ((*local)->tensor->storage == STORAGE_PRIVATE &&
-                member_touches(member, (*local)->tensor))
-                return true;
-    return false;
+    const struct runs *runs = &search->runs;
+    struct run_plans tiles =
+        runs_of(part->planner->arena, best_plan(runs, search->resident, run->first, run->end, 0));
+    FOR_EACH (member, part->members)
+        for (member->tile = 1; tiles.at[member->tile - 1]->end <= runs->group_of[member->index];)
+            member->tile++;
 }
 
-/* Whether the run is one cycle and just the statements that set and use its scalars. */
-static bool holds_its_scalars(const struct joiner *joiner, const struct fragment *run, int first,
-                              int end)
+static void price_sharing(struct search *search, struct run_plan *run)
 {
-    FOR_EACH (local, joiner->fragment->locals) {
-        bool is_local = (*local)->tensor->storage != STORAGE_PRIVATE, is_touched = false;
-        FOR_EACH (own, run->locals)
-            is_local |= *own == *local;
-        FOR_EACH (member, run->members)
-            is_touched |= member_touches(member, (*local)->tensor);
-        if (is_touched && !is_local)
-            return false;
+    const struct runs *runs = &search->runs;
+    struct fragment part = run_fragment(runs, run->first, run->end);
+    if (search->is_narrow && run->kind == RUN_STRIPS)
+        fix_tiles(search, run, &part);
+    part.planner->steps++;
+    set_run_node(runs, run, run->kind == RUN_LOOP ? plan_loop(&part) : plan_strips(&part));
+    /* Part of a loop is kept as written only to give its scalars a home. */
+    if (run->kind == RUN_STRIPS && isinf(run->whole_bytes) &&
+        !is_whole_loop(runs, run->first, run->end) && shares_a_loop(runs, run->first, run->end))
+        set_run_node(runs, run, plan_loop(&part));
+}
+
+/* `is_cut` says where runs may still begin and end; null for nowhere. */
+static void narrow_bounds(const struct runs *runs, const bool *is_cut)
+{
+    for (int end = 1; end <= runs->groups.count; end++)
+        FOR_EACH (run, runs->ending[end]) {
+            bool stays =
+                is_cut && ((*run)->kind == RUN_LOOP || (is_cut[(*run)->first] && is_cut[end]));
+            if (!(*run)->node)
+                (*run)->cycles *= stays ? NARROW_FACTOR : INFINITY;
+        }
+}
+
+static void narrow_search(struct search *search)
+{
+    const struct runs *runs = &search->runs;
+    int count = runs->groups.count;
+    bool *is_cut = NEW_ARRAY(runs->fragment->planner->arena, bool, count + 1);
+    is_cut[0] = true;
+    for (const struct partial_plan *plan = best_plan(runs, search->resident, 0, count, 0);
+         plan && plan->last; plan = plan->before)
+        is_cut[plan->last->end] = true;
+    for (int end = 1; end < count; end++)
+        is_cut[end] |= !shares_a_loop(runs, end - 1, end + 1);
+    narrow_bounds(runs, is_cut);
+    search->is_narrow = true;
+}
+
+static const struct partial_plan *price_until_settled(struct search *search)
+{
+    const struct runs *runs = &search->runs;
+    struct planner *planner = runs->fragment->planner;
+    for (int rounds = 0;;) {
+        if (!search->is_narrow && !is_exact(planner) && search->resident)
+            narrow_search(search);
+        if (rounds == NARROW_ROUNDS || is_over_budget(planner))
+            narrow_bounds(runs, NULL);
+        const struct partial_plan *best = best_of_all(runs);
+        bool is_settled = true, is_whole = true;
+        for (const struct partial_plan *plan = best; plan && plan->last; plan = plan->before)
+            if (!plan->last->node) {
+                is_settled = false;
+                price_sharing(search, plan->last);
+                is_whole &= plan->last->node && isfinite(plan->last->whole_bytes);
+            }
+        if (is_settled)
+            return best;
+        rounds += search->is_narrow && is_whole;
     }
-    return end - first == 1 || (touches_a_scalar(joiner->groups.at[first], run) &&
-                                touches_a_scalar(joiner->groups.at[end - 1], run));
 }
 
-static const struct node *plan_as_tile(const struct joiner *joiner, int first, int end,
-                                       bool *may_grow)
+static const struct node *assemble(const struct fragment *fragment, const struct partial_plan *plan)
 {
-    struct fragment run = run_of(joiner, first, end);
-    const struct node *best = plan_tile(&run);
-    if (!best && run.members.at->tile) {
-        FOR_EACH (member, run.members)
-            member->tile = 0;
-        *may_grow = false;
-        return plan_fragment(&run);
-    }
-    *may_grow = !run.members.at->tile && (best || fragment_outer_loop(&run));
-    if (!fragment_outer_loop(&run))
-        return best;
-    if (end - first == 1 && outer_loop_carries(&run) && fragment_cycles(&run).count == 1) {
-        best = cheaper(&run, best, plan_loop(&run));
-        best = cheaper(&run, best, plan_waves(&run));
-    }
-    if (end - first == 1)
-        best = cheaper(&run, best, plan_pivots(&run));
-    return holds_its_scalars(joiner, &run, first, end) ? cheaper(&run, best, plan_blocks(&run))
-                                                       : best;
+    const struct node *node = NULL;
+    struct run_plans runs = runs_of(fragment->planner->arena, plan);
+    FOR_EACH (run, runs)
+        node = followed_by(fragment, node, (*run)->node);
+    return node;
 }
 
-/* Whether each local tensor that the run touches has a home, in the plan or outside it. */
-static const struct node *if_housed(const struct joiner *joiner, const struct fragment *run,
-                                    const struct node *plan)
+/* The best plan that does without the winner's longest run, or else that run's next best shape. */
+static void note_runner_up(const struct runs *runs, const struct partial_plan *best)
 {
-    FOR_EACH (local, joiner->fragment->locals) {
-        const struct tensor *tensor = (*local)->tensor;
-        if (!plan || tensors_hold(joiner->storable, tensor) || tensors_hold(plan->housed, tensor))
-            continue;
-        FOR_EACH (member, run->members)
-            if (member_touches(member, tensor))
-                return NULL;
-    }
-    return plan;
-}
-
-static bool is_in_loop(const struct joiner *joiner, int group, const struct loop *loop)
-{
-    if (group < 0 || group >= joiner->groups.count)
-        return false;
-    struct members members = joiner->groups.at[group];
-    FOR_EACH (member, members)
-        if (!member->statement->depth || member->statement->loop[0] != loop)
-            return false;
-    return true;
-}
-
-static bool houses_all(const struct fragment *run, const struct node *plan)
-{
-    FOR_EACH (local, run->locals)
-        if (!tensors_hold(plan->housed, (*local)->tensor))
-            return false;
-    return true;
-}
-
-static const struct node *plan_as_fused(const struct joiner *joiner, int first, int end,
-                                        bool *may_grow)
-{
-    struct fragment run = run_of(joiner, first, end);
-    const struct loop *loop = run.in_strip ? NULL : fragment_outer_loop(&run);
-    const struct node *apart = NULL;
-    for (int g = first; g < end; g++)
-        apart = followed_by(&run, apart, joiner->alone[g]);
-    const struct node *best = end - first == 1 ? if_housed(joiner, &run, apart) : NULL;
-    /* Sharing a loop gains nothing unless it saves traffic or memory. */
-    bool may_gain = end - first > 1 && !run.fits[1] && !run.is_cut;
-    *may_grow = loop || (!run.in_strip && end - first < MOST_IN_A_STRIP);
-    if (!may_gain &&
-        (run.is_cut ? if_housed(joiner, &run, apart) != NULL : houses_all(&run, apart)))
-        return best;
-    if (!run.in_strip && end - first <= MOST_IN_A_STRIP)
-        best = cheaper(&run, best, if_housed(joiner, &run, plan_strips(&run)));
-    if (loop && !is_in_loop(joiner, end, loop) && (!best || !is_in_loop(joiner, first - 1, loop)))
-        best = cheaper(&run, best, if_housed(joiner, &run, plan_loop(&run)));
-    return best;
-}
-
-/* A strip keeps the tiles that were chosen without it, and only shapes them anew. */
-static struct groups first_groups(const struct fragment *fragment)
-{
-    if (!fragment->members.at->tile)
-        return fragment_cycles(fragment);
-    struct groups groups = {0};
-    for (int tile = 1, placed = 0; placed < fragment->members.count; tile++) {
-        struct members members = {0};
-        FOR_EACH (member, fragment->members)
-            if (member->tile == tile)
-                PUSH(fragment->planner->arena, members, *member);
-        if (members.count)
-            PUSH(fragment->planner->arena, groups, members);
-        placed += members.count;
-    }
-    return groups;
+    struct run_plan *longest = best->last;
+    for (const struct partial_plan *plan = best; plan->last; plan = plan->before)
+        longest = plan->last->cycles > longest->cycles ? plan->last : longest;
+    narrow_bounds(runs, NULL);
+    longest->cycles = INFINITY;
+    const struct partial_plan *second = best_of_all(runs);
+    const struct node *node = second ? assemble(runs->fragment, second) : longest->node->runner_up;
+    const struct node **held = &runs->fragment->planner->runner_up;
+    if (node && (!*held || node->cycles < (*held)->cycles))
+        *held = node;
 }
 
 const struct node *plan_fragment(const struct fragment *fragment)
 {
-    struct arena *arena = fragment->planner->arena;
-    struct fragment draft = *fragment;
-    draft.is_whole = false;
-    struct joiner tiles = {&draft, first_groups(fragment), .plan_run = plan_as_tile};
-    const struct prefix *tiled = join(&tiles);
-    if (!tiled[tiles.groups.count].plan)
+    struct search search = {.runs = runs_new(fragment)};
+    add_tile_runs(&search.runs);
+    if (!fragment->in_strip)
+        add_sharing_runs(&search);
+    const struct partial_plan *best = price_until_settled(&search);
+    fragment->planner->considered += search.runs.count;
+    fragment->planner->pruned += search.runs.count - (best ? best->runs : 0);
+    if (!best)
         return NULL;
-
-    int count = 0;
-    for (int end = tiles.groups.count; end; end = tiled[end].last_start)
-        count++;
-    struct joiner loops = {fragment,
-                           {NEW_ARRAY(arena, struct members, count), count, count},
-                           plan_as_fused,
-                           NEW_ARRAY(arena, const struct node *, count),
-                           storable_locals(fragment)};
-    for (int end = tiles.groups.count, g = count - 1; end; end = tiled[end].last_start, g--) {
-        loops.groups.at[g] = groups_join(arena, tiles.groups, tiled[end].last_start, end);
-        loops.alone[g] = tiled[end].last_run;
-        FOR_EACH (member, loops.groups.at[g])
-            member->tile = g + 1;
-    }
-    const struct node *plan = join(&loops)[count].plan;
-    if (fragment->is_whole && !fragment->planner->runner_up && plan)
-        fragment->planner->runner_up = plan->runner_up;
-    return plan ? house_locals(fragment, plan) : NULL;
+    const struct node *plan = house_locals(fragment, assemble(fragment, best));
+    if (fragment->is_whole)
+        note_runner_up(&search.runs, best);
+    return plan;
 }

@@ -29,6 +29,12 @@ struct node *node_choice(struct arena *arena, struct polys conditions, const str
                          const struct node *general);
 struct node *node_around(struct arena *arena, enum node_kind kind, const struct node *body);
 
+/* The body, in the strips or else in the fragment's outer loop. */
+struct node *plan_repeated(const struct fragment *fragment, const struct fragment *body,
+                           const struct strip *strip);
+
+/* Whether the budget for an exact search still lasts. */
+bool is_exact(const struct planner *planner);
 /* Then no further plan is made. */
 bool is_over_budget(const struct planner *planner);
 

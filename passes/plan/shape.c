@@ -255,7 +255,7 @@ const struct node *plan_tile(const struct fragment *fragment)
     promote_to_registers(fragment, links, &gathered);
     coalesce_axes(fragment, &gathered);
     pair_products(fragment->planner->arena, &gathered);
-    const struct node *best = NULL, *second = NULL;
+    const struct node *best = NULL, *second = NULL, *lightest = NULL;
     /* Inner axes come first, and so win ties. */
     for (int lane = gathered.outer.count - 1; lane >= -1; lane--)
         for (int row = gathered.outer.count - 1; row >= -1; row--) {
@@ -266,9 +266,14 @@ const struct node *plan_tile(const struct fragment *fragment)
             if (loser && (!second || loser->cycles < second->cycles))
                 second = loser;
             best = winner;
+            if (node &&
+                (!lightest || cycles_in_cache(fragment->planner, node, RESOURCE_L3_BYTES) <
+                                  cycles_in_cache(fragment->planner, lightest, RESOURCE_L3_BYTES)))
+                lightest = node;
         }
     struct node *chosen = CLONE(fragment->planner->arena, struct node, best);
     chosen->runner_up = second;
+    chosen->in_cache = &lightest->cost;
     struct tile_origin origin = {*fragment, gathered};
     origin.fragment.is_whole = false;
     chosen->origin = CLONE(fragment->planner->arena, struct tile_origin, &origin);

@@ -3,6 +3,8 @@
 #include "passes/plan/cost.h"
 #include "passes/plan/search.h"
 
+#include <math.h>
+
 /* Whether every access has this subscript at a small constant offset from its statement's position.
  */
 static bool follows(const struct fragment *fragment, struct round round,
@@ -66,10 +68,17 @@ static struct bounds subscript_bounds(const struct fragment *fragment, const str
     return hull;
 }
 
+static double buffer_bytes(const struct buffer *buffer)
+{
+    double bytes = scalar_bytes(buffer->tensor->type);
+    for (int d = 0; d < buffer->tensor->rank; d++)
+        bytes *= fmax(poly_estimate(buffer->extent[d]), 1);
+    return ceil(bytes / CACHE_LINE_BYTES) * CACHE_LINE_BYTES;
+}
+
 const struct buffer *complete_buffer(const struct fragment *fragment, const struct buffer *local)
 {
     struct buffer *buffer = CLONE(fragment->planner->arena, struct buffer, local);
-    double bytes = scalar_bytes(local->tensor->type);
     int open_ended = 0;
     bool is_fixed = true;
     for (int d = 0; d < local->tensor->rank; d++) {
@@ -84,13 +93,11 @@ const struct buffer *complete_buffer(const struct fragment *fragment, const stru
                 return NULL;
             open_ended += !poly_is_constant(buffer->extent[d], NULL);
         }
-        bytes *= poly_estimate(buffer->extent[d]);
         is_fixed &= poly_is_constant(buffer->extent[d], NULL);
     }
     /* A row fits at nearly any size that the run may bring; a whole matrix does not. */
-    bool fits = fragment->planner->target->has_pool ? open_ended <= 1 && bytes <= BUFFER_BYTES
-                                                    : is_fixed && bytes <= 64;
-    return fits ? buffer : NULL;
+    bool fits = fragment->planner->target->has_pool ? open_ended <= 1 : is_fixed;
+    return fits && buffer_bytes(buffer) <= fragment->planner->room ? buffer : NULL;
 }
 
 /* The program's own array holds one round of the loops that it was expanded over. */
@@ -110,13 +117,24 @@ static bool has_shrunk(const struct buffer *local)
     return false;
 }
 
-struct tensors storable_locals(const struct fragment *fragment)
+/* Null where it stays in the program's own memory, or has no home at all. */
+static const struct buffer *whole_buffer(const struct fragment *fragment,
+                                         const struct buffer *local)
 {
-    struct tensors storable = {0};
-    FOR_EACH (local, fragment->locals)
-        if (own_memory_serves(*local) || complete_buffer(fragment, *local))
-            PUSH(fragment->planner->arena, storable, (*local)->tensor);
-    return storable;
+    return own_memory_serves(local) && !has_shrunk(local) ? NULL : complete_buffer(fragment, local);
+}
+
+double whole_bytes(const struct fragment *fragment, const struct buffer *local)
+{
+    const struct buffer *buffer = whole_buffer(fragment, local);
+    return buffer ? buffer_bytes(buffer) : own_memory_serves(local) ? 0 : INFINITY;
+}
+
+void add_buffer(struct arena *arena, struct node *node, const struct buffer *buffer)
+{
+    PUSH(arena, node->buffers, buffer);
+    PUSH(arena, node->housed, buffer->tensor);
+    node->scratch_bytes += buffer_bytes(buffer);
 }
 
 const struct node *house_locals(const struct fragment *fragment, const struct node *plan)
@@ -126,14 +144,13 @@ const struct node *house_locals(const struct fragment *fragment, const struct no
     FOR_EACH (local, fragment->locals) {
         if (tensors_hold(plan->housed, (*local)->tensor))
             continue;
-        bool stays = own_memory_serves(*local) && !has_shrunk(*local);
-        const struct buffer *buffer = stays ? NULL : complete_buffer(fragment, *local);
-        bool borrows = !buffer && (*local)->tensor->scope_rank;
-        owner->borrows_memory |= borrows;
+        const struct buffer *buffer = whole_buffer(fragment, *local);
         if (buffer)
-            PUSH(arena, owner->buffers, buffer);
-        if (buffer || borrows)
+            add_buffer(arena, owner, buffer);
+        else if ((*local)->tensor->scope_rank) {
+            owner->borrows_memory = true;
             PUSH(arena, owner->housed, (*local)->tensor);
+        }
     }
     price_sequence(fragment, owner);
     return owner->housed.count > plan->housed.count ? owner : plan;

@@ -16,8 +16,10 @@ void narrow_locals(const struct fragment *fragment, struct round round, struct b
                    struct buffers *sliding);
 /* Gives every dimension its origin and extent; null if it would not fit in scratch memory. */
 const struct buffer *complete_buffer(const struct fragment *fragment, const struct buffer *local);
-/* The locals that can be held whole while the fragment runs. */
-struct tensors storable_locals(const struct fragment *fragment);
+/* The scratch memory that the local takes if it is held whole while the fragment runs; infinite if
+   it cannot be. */
+double whole_bytes(const struct fragment *fragment, const struct buffer *local);
+void add_buffer(struct arena *arena, struct node *node, const struct buffer *buffer);
 /* The plan, with a buffer for each local that needs one and has none. */
 const struct node *house_locals(const struct fragment *fragment, const struct node *plan);
 

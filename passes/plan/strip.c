@@ -71,14 +71,12 @@ const struct node *plan_loop(const struct fragment *fragment)
                   &around.locals, &sliding);
     struct fragment body = fragment_of(&around, fragment_loop_body(fragment));
     settle_in_caches(&body);
-    const struct node *inner = plan_fragment(&body);
-    if (!inner)
+    struct node *node = plan_repeated(fragment, &body, NULL);
+    if (!node)
         return NULL;
-    struct node *node = node_around(arena, NODE_LOOP, inner);
     node->loop = axis;
     node->is_parallel =
         rounds_are_independent(fragment, position) && has_own_scratch(fragment, node);
-    price_repetition(fragment, &body, node);
     return node;
 }
 
@@ -255,22 +253,19 @@ static const struct node *strips_of(const struct fragment *fragment,
     struct buffers sliding = {0};
     struct fragment body = strip_body(fragment, alignment, strip, &sliding);
     settle_in_caches(&body);
-    const struct node *inner = plan_fragment(&body);
-    if (!inner)
+    struct node *node = plan_repeated(fragment, &body, strip);
+    if (!node)
         return NULL;
-    round_to_tiles(strip, inner, bytes);
-    struct node *node = node_around(arena, NODE_STRIP, inner);
-    node->strip = strip;
+    round_to_tiles(strip, node, bytes);
     node->is_parallel = !sliding.count && rounds_are_independent(fragment, alignment->position) &&
                         has_own_scratch(fragment, node);
     FOR_EACH (local, sliding) {
         const struct buffer *buffer = complete_buffer(fragment, *local);
-        if (buffer) {
-            PUSH(arena, node->buffers, buffer);
-            PUSH(arena, node->housed, buffer->tensor);
-        }
+        if (buffer)
+            add_buffer(arena, node, buffer);
     }
-    price_repetition(fragment, &body, node);
+    if (node->buffers.count)
+        price_repetition(fragment, &body, node);
     if (cuts_rows(fragment, alignment)) {
         for (int r = RESOURCE_L3_BYTES; r <= RESOURCE_DRAM_BYTES; r++)
             node->cost.spent[r] *= COLUMN_WALK_PENALTY;
@@ -338,7 +333,9 @@ static const struct node *strips_between(const struct fragment *fragment,
         if (turn[m] == WITHIN)
             PUSH(arena, positions, alignment->position[m]);
     }
-    if (members[WITHIN].count < 2)
+    /* A shorter run has the same strips. */
+    if (members[WITHIN].count < 2 || turn[0] != WITHIN ||
+        turn[fragment->members.count - 1] != WITHIN)
         return NULL;
     const struct node *plan = NULL;
     for (enum turn t = BEFORE; t <= AFTER; t++) {
@@ -409,12 +406,9 @@ static const struct node *waves_of(const struct fragment *fragment,
         poly_estimate(bytes) * (poly_estimate(strip->height) + steps * (double)strip->slope);
     for (int level = 0; level < CACHE_LEVELS; level++)
         body.fits[level] |= live <= cache_bytes(fragment->planner->target->cpu, level);
-    const struct node *inner = plan_fragment(&body);
-    if (!inner)
+    struct node *node = plan_repeated(fragment, &body, strip);
+    if (!node)
         return NULL;
-    struct node *node = node_around(arena, NODE_STRIP, inner);
-    node->strip = strip;
-    price_repetition(fragment, &body, node);
     for (int level = 0; level < CACHE_LEVELS; level++)
         if (body.fits[level])
             node->cost.spent[RESOURCE_L2_BYTES + level] *= rounds / steps;

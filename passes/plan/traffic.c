@@ -6,7 +6,7 @@
 
 #include <math.h>
 
-enum { LINE_BYTES = 64 };
+static const struct tensors NO_TENSORS;
 
 int cache_bytes(const struct cpu *cpu, int level)
 {
@@ -21,7 +21,7 @@ int cache_bytes(const struct cpu *cpu, int level)
 static double access_footprint(struct arena *arena, const struct access *access,
                                const struct measure *m, int first, bool by_lines)
 {
-    double stride[MAX_DEPTH], trips[MAX_DEPTH], elements = 1, finest = LINE_BYTES;
+    double stride[MAX_DEPTH], trips[MAX_DEPTH], elements = 1, finest = CACHE_LINE_BYTES;
     int count = 0, bytes = scalar_bytes(access->tensor->type);
     for (int d = first; d < m->depth; d++) {
         if (!access_uses(access, m->counter[d]))
@@ -45,14 +45,6 @@ static double access_footprint(struct arena *arena, const struct access *access,
     return elements * (by_lines && count ? fmax(finest, bytes) : bytes);
 }
 
-struct usage {
-    const struct tensor *tensor;
-    double bytes;
-    bool written;
-};
-
-struct usages LIST(struct usage);
-
 static void use(struct arena *arena, struct usages *usages, const struct tensor *tensor,
                 double bytes, bool written)
 {
@@ -65,32 +57,60 @@ static void use(struct arena *arena, struct usages *usages, const struct tensor 
 }
 
 /* What is written crosses the cache's edge twice. */
-static double total(struct usages usages, bool both_ways)
+static double total(struct usages usages, bool both_ways, struct tensors but)
 {
     double bytes = 0;
     FOR_EACH (usage, usages)
-        bytes += usage->bytes * (both_ways && usage->written ? 2 : 1);
+        if (!tensors_hold(but, usage->tensor))
+            bytes += usage->bytes * (both_ways && usage->written ? 2 : 1);
     return bytes;
 }
 
-static struct usages usages_of(struct arena *arena, struct statements statements,
-                               struct tensors but)
+struct usages usages_of(struct arena *arena, struct statements statements)
 {
     struct usages usages = {0};
     FOR_EACH (statement, statements) {
         struct measure m = measure(arena, (struct axes){0}, *statement);
         struct accesses accesses = statement_accesses(arena, *statement);
         FOR_EACH (access, accesses)
-            if ((*access)->address && !tensors_hold(but, (*access)->tensor))
+            if ((*access)->address)
                 use(arena, &usages, access_array(*access),
                     access_footprint(arena, *access, &m, 0, false), access == accesses.at);
     }
     return usages;
 }
 
+void add_usages(struct arena *arena, struct usages *usages, struct usages more)
+{
+    FOR_EACH (usage, more)
+        use(arena, usages, usage->tensor, usage->bytes, usage->written);
+}
+
+double streamed_bytes(struct usages usages, struct tensors but)
+{
+    return total(usages, true, but);
+}
+
 double footprint(struct arena *arena, struct statements statements, struct tensors but)
 {
-    return total(usages_of(arena, statements, but), false);
+    return total(usages_of(arena, statements), false, but);
+}
+
+double stream_cycles(const struct fragment *fragment, double bytes, enum resource nearest)
+{
+    struct cost cost = {0};
+    for (int r = nearest; r < RESOURCE_COUNT && !fragment->fits[r - RESOURCE_L2_BYTES]; r++)
+        cost.spent[r] = bytes;
+    return cost_cycles(&cost, fragment->planner->target->cpu);
+}
+
+double cycles_in_cache(const struct planner *planner, const struct node *node,
+                       enum resource first_free)
+{
+    struct cost cost = node->in_cache ? *node->in_cache : node->cost;
+    for (int r = first_free; r < RESOURCE_COUNT; r++)
+        cost.spent[r] = 0;
+    return cost_cycles(&cost, planner->target->cpu);
 }
 
 bool moves_through_memory(struct arena *arena, const struct statement *statement,
@@ -122,7 +142,7 @@ void size_caches(const struct fragment *whole)
     for (int level = 0; level < CACHE_LEVELS; level++)
         usable[level] = cache_bytes(planner->target->cpu, level);
     if (sizes_are_guessed(planner->region)) {
-        double bytes = footprint(planner->arena, fragment_statements(whole), (struct tensors){0});
+        double bytes = footprint(planner->arena, fragment_statements(whole), NO_TENSORS);
         usable[2] = fmin(usable[2], fmin(GUESSED_LIMIT, fmax(usable[1], bytes / 2)));
     }
 }
@@ -130,7 +150,7 @@ void size_caches(const struct fragment *whole)
 void settle_in_caches(struct fragment *body)
 {
     const struct planner *planner = body->planner;
-    double bytes = footprint(planner->arena, fragment_statements(body), (struct tensors){0});
+    double bytes = footprint(planner->arena, fragment_statements(body), NO_TENSORS);
     for (int level = 0; level < CACHE_LEVELS; level++)
         body->fits[level] |= bytes <= planner->usable_cache[level];
 }
@@ -144,7 +164,7 @@ static int reuse_depth(struct arena *arena, struct accesses accesses, const stru
         FOR_EACH (access, accesses)
             use(arena, &usages, access_array(*access),
                 access_footprint(arena, *access, m, first, by_lines), false);
-        if (total(usages, false) <= capacity)
+        if (total(usages, false, NO_TENSORS) <= capacity)
             return first - 1;
     }
     return m->depth ? m->depth - 1 : 0;
@@ -183,7 +203,7 @@ static double misses(struct arena *arena, const struct tile *tile, struct statem
         int first =
             tile->lane_panels.count ? 0 : reuse_depth(arena, accesses, &m, capacity, as_written);
         if (s && as_written && statements_common_depth(statements.at[s - 1], statement) <= first) {
-            bytes += total(usages, true);
+            bytes += total(usages, true, NO_TENSORS);
             usages = (struct usages){0};
         }
         double repeats = 1;
@@ -199,7 +219,7 @@ static double misses(struct arena *arena, const struct tile *tile, struct statem
                 repeats * access_footprint(arena, *access, &m, first, as_written),
                 *access == statement->write);
     }
-    return bytes + total(usages, true);
+    return bytes + total(usages, true, NO_TENSORS);
 }
 
 void charge_traffic(const struct fragment *fragment, const struct tile *tile, struct cost *cost)
@@ -236,7 +256,7 @@ void price_repetition(const struct fragment *fragment, const struct fragment *bo
     node->l1_bytes = trips * child->l1_bytes;
     node->flops = trips * child->flops;
     double streamed =
-        total(usages_of(planner->arena, fragment_statements(fragment), node->housed), true);
+        streamed_bytes(usages_of(planner->arena, fragment_statements(fragment)), node->housed);
     for (int level = 0; level < CACHE_LEVELS; level++)
         if (body->fits[level] && !fragment->fits[level])
             node->cost.spent[RESOURCE_L2_BYTES + level] = streamed;
