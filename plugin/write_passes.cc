@@ -24,6 +24,8 @@ static const char *const SWITCHED_OFF[] = {
     "ftree-ter", "ftree-reassoc", "ftree-pre", "ftree-partial-pre", "fcode-hoisting", "ftree-sink",
     "ftree-slsr", "fpredictive-commoning", "fgcse", "fgcse-after-reload", "fschedule-insns",
     "fmove-loop-stores",
+    /* A call through the PLT makes expf a seventh slower, and the first one takes much stack */
+    "fplt",
     /* They would do again what the plan has done */
     "ftree-vectorize", "ftree-loop-vectorize", "ftree-slp-vectorize", "ftree-loop-if-convert",
     "funroll-loops", "funroll-all-loops", "funroll-completely-grow-size", "fpeel-loops",

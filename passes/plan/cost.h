@@ -26,7 +26,7 @@ bool moves_through_memory(struct arena *arena, const struct statement *statement
 void size_caches(const struct fragment *whole); /* before anything is priced */
 bool sizes_are_guessed(const struct region *region);
 
-/* The bytes of one tensor's own memory that some statements touch. */
+/* The bytes of one array that some statements touch. */
 struct usage {
     const struct tensor *tensor;
     double bytes;

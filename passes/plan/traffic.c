@@ -73,7 +73,7 @@ struct usages usages_of(struct arena *arena, struct statements statements)
         struct measure m = measure(arena, (struct axes){0}, *statement);
         struct accesses accesses = statement_accesses(arena, *statement);
         FOR_EACH (access, accesses)
-            if ((*access)->address)
+            if ((*access)->address || (*access)->tensor->rank > (*access)->tensor->scope_rank)
                 use(arena, &usages, access_array(*access),
                     access_footprint(arena, *access, &m, 0, false), access == accesses.at);
     }

@@ -1,16 +1,17 @@
-/* On random chains of operators, each join of the search finds the optimum that brute force does,
-   and the two in turn come within a tenth of the best that any mix of them gives. */
+/* On random chains of operators, the pruned search finds the optimum that brute force does: over
+   every way to cut the chain into tiles and strips whose buffers fit together. */
 #include "passes/plan/search.h"
 
 #include "archdb/archdb.h"
 #include "passes/plan/cost.h"
+#include "passes/plan/storage.h"
 #include "passes/plan/tile.h"
 
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { CHAINS = 120, MOST_OPERATORS = 6 };
+enum { CHAINS = 150, MOST_OPERATORS = 6 };
 
 enum step { MAP, BLEND, BLUR_ROWS, BLUR_COLUMNS, TRANSPOSE, OPERATORS };
 
@@ -19,6 +20,7 @@ struct chain {
     const struct poly *side;
     struct tensors tensors;
     struct polys bases;
+    struct buffers locals;
     struct region region;
     unsigned seed;
 };
@@ -32,13 +34,16 @@ static const struct poly *parameter(struct chain *chain, const char *name, int64
     return poly_symbol(chain->arena, symbol);
 }
 
-static void add_tensor(struct chain *chain)
+static void add_tensor(struct chain *chain, enum storage storage)
 {
     int id = chain->tensors.count;
-    struct tensor tensor = {
-        id, arena_format(chain->arena, "t%d", id), SCALAR_F32, STORAGE_VISIBLE, true, 2, 0};
+    struct tensor tensor = {id, arena_format(chain->arena, "t%d", id), SCALAR_F32, storage, true, 2,
+                            0};
     PUSH(chain->arena, chain->tensors, CLONE(chain->arena, struct tensor, &tensor));
     PUSH(chain->arena, chain->bases, parameter(chain, tensor.name, 0));
+    struct buffer local = {.tensor = chain->tensors.at[id]};
+    if (storage != STORAGE_VISIBLE)
+        PUSH(chain->arena, chain->locals, CLONE(chain->arena, struct buffer, &local));
 }
 
 static const struct expr *element(struct chain *chain, int tensor, const struct poly *row,
@@ -48,6 +53,8 @@ static const struct expr *element(struct chain *chain, int tensor, const struct 
     struct access access = {.tensor = chain->tensors.at[tensor],
                             .address = poly_add(chain->bases.at[tensor], offset),
                             .subscript = {row, column}};
+    if (access.tensor->storage == STORAGE_PRIVATE)
+        access.address = NULL;
     return expr_read(chain->arena, CLONE(chain->arena, struct access, &access));
 }
 
@@ -62,7 +69,7 @@ static const struct poly *add_loop(struct chain *chain, struct statement *statem
     return poly_symbol(chain->arena, loop->counter);
 }
 
-static void add_operator(struct chain *chain)
+static void add_operator(struct chain *chain, enum storage storage)
 {
     int input = chain->tensors.count - 1;
     enum step kind = rand_r(&chain->seed) % OPERATORS;
@@ -75,7 +82,7 @@ static void add_operator(struct chain *chain)
         [BLUR_COLUMNS] = element(chain, input, i, poly_offset(j, -1)),
         [TRANSPOSE] = element(chain, input, j, i),
     };
-    add_tensor(chain);
+    add_tensor(chain, storage);
     statement->nest = chain->region.nest_count++;
     statement->write = element(chain, input + 1, i, j)->access;
     statement->value =
@@ -83,90 +90,91 @@ static void add_operator(struct chain *chain)
     PUSH(chain->arena, chain->region.statements, statement);
 }
 
-enum joins { TILES = 1, STRIPS = 2 };
-
-/* Every way to cut the groups into runs, each run joined in the best of the given ways. */
-static double brute_force(const struct fragment *whole, struct groups groups, int first, int joins)
+/* Every way to go on from the groups before `first`, which `done` has planned. */
+static double brute_force(const struct fragment *whole, struct groups groups, int first,
+                          const struct node *done)
 {
-    double best = first == groups.count ? 0 : INFINITY;
+    if (first == groups.count) {
+        double bytes = done->scratch_bytes;
+        FOR_EACH (local, whole->locals)
+            bytes += tensors_hold(done->housed, (*local)->tensor) ? 0 : whole_bytes(whole, *local);
+        return bytes <= whole->planner->room ? done->cycles : INFINITY;
+    }
+    double best = INFINITY;
     for (int end = first + 1; end <= groups.count; end++) {
         struct fragment run =
             fragment_part(whole, groups_join(whole->planner->arena, groups, first, end));
         whole->planner->steps = 0;
-        const struct node *plan = joins & TILES || end == first + 1 ? plan_tile(&run) : NULL;
-        if (joins & STRIPS && end > first + 1 && !whole->fits[1])
-            plan = cheaper(&run, plan, plan_strips(&run));
-        if (plan)
-            best = fmin(best, plan->cycles + brute_force(whole, groups, end, joins));
+        /* Data that stays in the second cache gets strips only to save memory. */
+        bool may_strip = !whole->fits[1] || whole->planner->room < BUFFER_BYTES;
+        const struct node *plans[] = {plan_tile(&run), may_strip ? plan_strips(&run) : NULL};
+        for (int p = 0; p < COUNT_OF(plans); p++)
+            if (plans[p])
+                best =
+                    fmin(best, brute_force(whole, groups, end, followed_by(whole, done, plans[p])));
     }
     return best;
 }
 
-/* Operator n is nest n, so a tile's nests are its members. */
-static struct groups groups_of(const struct fragment *whole, const struct node *tiles)
+struct tally {
+    int missed, fused, cramped;
+};
+
+/* Returns the optimum. */
+static double compare(const struct fragment *whole, double room, unsigned seed, struct tally *tally)
 {
-    struct arena *arena = whole->planner->arena;
-    struct groups groups = {0};
-    struct nodes nodes = tiles->tile ? (struct nodes){&tiles, 1, 1} : tiles->children;
-    FOR_EACH (node, nodes) {
-        struct members members = {0};
-        for (int m = (*node)->first_nest; m <= (*node)->last_nest; m++) {
-            PUSH(arena, members, whole->members.at[m]);
-            members.at[members.count - 1].tile = groups.count + 1;
-        }
-        PUSH(arena, groups, members);
+    whole->planner->room = room;
+    whole->planner->steps = 0;
+    const struct node *plan = plan_fragment(whole);
+    double found = plan ? plan->cycles : INFINITY;
+    double optimum = brute_force(whole, fragment_cycles(whole), 0, NULL);
+    if (found != optimum && !(fabs(found / optimum - 1) < 1e-9)) {
+        printf("seed %u, %g bytes: %.9g cycles, not %.9g\n", seed, room, found, optimum);
+        tally->missed++;
     }
-    return groups;
+    tally->fused +=
+        plan && (plan->kind != NODE_SEQUENCE || plan->children.count < whole->members.count);
+    return optimum;
 }
 
-static bool is_within(double found, double optimum, double slack, const char *what, unsigned seed)
-{
-    bool is_close = found >= optimum * (1 - 1e-9) && found <= optimum * (1 + slack + 1e-9);
-    if (!is_close)
-        printf("seed %u, %s: %g cycles, not %g\n", seed, what, found, optimum);
-    return is_close;
-}
-
-static bool finds_optimum(unsigned seed, int *fused)
+static void try_chain(unsigned seed, struct tally *tally)
 {
     struct arena arena = {0};
     struct chain chain = {.arena = &arena, .seed = seed};
-    chain.side = parameter(&chain, "n", 64 << seed % 6);
-    add_tensor(&chain);
-    int operators = 2 + rand_r(&chain.seed) % (MOST_OPERATORS - 1);
-    for (int o = 0; o < operators; o++)
-        add_operator(&chain);
-    struct kernel_target target = {"AVX2", NULL, 32,
-                                   16,     true, true,
-                                   false,  true, archdb_find(archdb_builtin(&arena), "zen3")->cpu};
+    int side = 64 << seed % 6;
+    bool has_private = side <= 512 && seed / 6 % 2;
+    chain.side = has_private ? poly_constant(&arena, side) : parameter(&chain, "n", side);
+    add_tensor(&chain, STORAGE_VISIBLE);
+    for (int left = 1 + rand_r(&chain.seed) % (MOST_OPERATORS - 1); left >= 0; left--)
+        add_operator(&chain, !left || rand_r(&chain.seed) % 4 == 0 ? STORAGE_VISIBLE
+                             : has_private                         ? STORAGE_PRIVATE
+                                                                   : STORAGE_TEMPORARY);
+    struct kernel_target target = {.vector_bytes = 32,
+                                   .vector_registers = 16,
+                                   .has_fma = true,
+                                   .has_masked_moves = true,
+                                   .has_pool = true,
+                                   .cpu = archdb_find(archdb_builtin(&arena), "zen3")->cpu};
     struct plan_request request = {.target = &target};
     struct planner planner = {&arena,  &chain.region,      &request,
-                              &target, solver_new(&arena), .steps = 0};
-    struct fragment whole =
-        fragment_of(&(struct fragment){.planner = &planner}, chain.region.statements);
+                              &target, solver_new(&arena), .is_exhaustive = true};
+    struct fragment whole = fragment_of(
+        &(struct fragment){.planner = &planner, .locals = chain.locals}, chain.region.statements);
     size_caches(&whole);
     settle_in_caches(&whole);
-
-    struct fragment unstripped = whole;
-    unstripped.in_strip = true;
-    const struct node *tiles = plan_fragment(&unstripped), *plan = plan_fragment(&whole);
-    struct groups cycles = fragment_cycles(&whole);
-    bool is_optimal =
-        is_within(tiles->cycles, brute_force(&whole, cycles, 0, TILES), 0, "tiles", seed) &&
-        is_within(plan->cycles, brute_force(&whole, groups_of(&whole, tiles), 0, STRIPS), 0,
-                  "strips", seed) &&
-        is_within(plan->cycles, brute_force(&whole, cycles, 0, TILES | STRIPS), 0.1, "both", seed);
-    *fused += plan->kind != NODE_SEQUENCE || plan->children.count < operators;
+    double optimum = compare(&whole, BUFFER_BYTES, seed, tally);
+    if (has_private)
+        tally->cramped += compare(&whole, 4.5 * side * side, seed, tally) > optimum;
     solver_free(planner.solver);
     arena_free(&arena);
-    return is_optimal;
 }
 
 int main(void)
 {
-    int missed = 0, fused = 0;
+    struct tally tally = {0};
     for (unsigned seed = 0; seed < CHAINS; seed++)
-        missed += !finds_optimum(seed, &fused);
-    printf("%d of %d chains fused, %d missed the optimum\n", fused, CHAINS, missed);
-    return missed || fused < CHAINS / 2;
+        try_chain(seed, &tally);
+    printf("%d chains: %d plans fused, %d slowed for want of room, %d missed the optimum\n", CHAINS,
+           tally.fused, tally.cramped, tally.missed);
+    return tally.missed || tally.fused < CHAINS / 2 || !tally.cramped;
 }
