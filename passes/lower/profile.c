@@ -10,11 +10,18 @@
 #include <time.h>
 #include <unistd.h>
 
-/* The table: a header, a row for each set of sizes, and one for all the sets that find no room. */
+/* The table: a header; a row for each set of sizes, and one for all the sets that find no room; and
+   shards, each with a tally for every row.  Threads that shared a tally would fight for its cache
+   line, so the place of a thread's stack picks its shard. */
 enum { WORD = 8, PAGE = 4096, ROWS = 32, MAX_REASONS = 31, MAX_SIZES = 24 };
-enum { TABLE_IS_OPEN = 0, TABLE_FALLBACKS = WORD, TABLE_ROWS = WORD + WORD * MAX_REASONS };
-enum { ROW_IS_TAKEN = 0, ROW_IS_READY = 8, ROW_CALLS = 16, ROW_NANOSECONDS = 24, ROW_SIZES = 32 };
-enum { STOPWATCH_ROW = 0, STOPWATCH_START = WORD };
+enum { TALLY_CALLS = 0, TALLY_NANOSECONDS = WORD, TALLY_BYTES = 2 * WORD };
+enum { SHARD_BITS = 6, SHARD_BYTES = 640, ALL_SHARDS_BYTES = SHARD_BYTES << SHARD_BITS };
+enum { TABLE_IS_OPEN = 0, TABLE_FALLBACKS = 64, TABLE_SHARDS = 384 };
+enum { TABLE_ROWS = TABLE_SHARDS + ALL_SHARDS_BYTES };
+enum { ROW_IS_TAKEN = 0, ROW_IS_READY = WORD, ROW_SIZES = 2 * WORD };
+enum { STOPWATCH_TALLY = 0, STOPWATCH_START = WORD };
+_Static_assert(TABLE_FALLBACKS + WORD * MAX_REASONS <= TABLE_SHARDS, "the header overflows");
+_Static_assert((ROWS + 1) * TALLY_BYTES <= SHARD_BYTES, "a shard overflows");
 
 struct profile {
     struct arena *arena;
@@ -37,7 +44,7 @@ struct profile *profile_new(struct arena *arena, const struct region *region, co
             profile->sizes.count < MAX_SIZES)
             PUSH(arena, profile->sizes, *parameter);
     profile->row_bytes = ROW_SIZES + WORD * profile->sizes.count;
-    profile->table_bytes = (TABLE_ROWS + (ROWS + 1) * profile->row_bytes + PAGE - 1) / PAGE * PAGE;
+    profile->table_bytes = (TABLE_ROWS + ROWS * profile->row_bytes + PAGE - 1) / PAGE * PAGE;
     return profile;
 }
 
@@ -102,13 +109,25 @@ static void fill_row_if_free(const struct profile *profile, struct builder *b, v
     end_block(b);
 }
 
+static value own_shard(const struct profile *profile, struct builder *b)
+{
+    value page = binary(b, OP_SHR, profile->stopwatch, integer(b, __builtin_ctz(PAGE)));
+    value mixed =
+        binary(b, OP_MUL, binary(b, OP_AND, page, integer(b, INT32_MAX)), integer(b, 0x9e3779b1));
+    value shard = binary(b, OP_AND, binary(b, OP_SHR, mixed, integer(b, 32 - SHARD_BITS)),
+                         integer(b, (1 << SHARD_BITS) - 1));
+    return binary(b, OP_ADD, plus(b, profile->table, TABLE_SHARDS),
+                  binary(b, OP_MUL, shard, integer(b, SHARD_BYTES)));
+}
+
 /* Nothing waits.  Two threads may each take a row for the same sizes; readers add the lines up. */
-static value find_row(const struct profile *profile, struct builder *b)
+static value find_tally(const struct profile *profile, struct builder *b)
 {
     value sizes[MAX_SIZES];
     for (int s = 0; s < profile->sizes.count; s++)
         sizes[s] = evaluate(b, poly_symbol(b->arena, profile->sizes.at[s]));
     value row = copy_of(b, plus(b, profile->table, TABLE_ROWS));
+    value tally = copy_of(b, own_shard(profile, b));
     begin_loop(b);
     fill_row_if_free(profile, b, row, sizes);
     value differs = copy_of(b, is_zero(b, word_at(b, row, ROW_IS_READY)));
@@ -120,14 +139,15 @@ static value find_row(const struct profile *profile, struct builder *b)
     end_block(b);
     break_if(b, unary(b, OP_NOT, differs));
     assign(b, row, plus(b, row, profile->row_bytes));
+    assign(b, tally, plus(b, tally, TALLY_BYTES));
     break_if(b, binary(b, OP_EQ, row, spare_row(profile, b, profile->table)));
     end_block(b);
-    return row;
+    return tally;
 }
 
 void profile_start(struct profile *profile, struct builder *b)
 {
-    store(b, profile->stopwatch, STOPWATCH_ROW, find_row(profile, b));
+    store(b, profile->stopwatch, STOPWATCH_TALLY, find_tally(profile, b));
     store(b, profile->stopwatch, STOPWATCH_START, nanoseconds_now(b));
 }
 
@@ -157,7 +177,7 @@ static void count_fallbacks_in(struct profile *profile, struct builder *b,
         if (ran && !ran->constant.integer) {
             int reason = number_of_reason(profile, (*step)->name);
             atomic_add(b, profile->table, TABLE_FALLBACKS + WORD * reason, integer(b, 1));
-            store(b, profile->stopwatch, STOPWATCH_ROW, integer(b, 0));
+            store(b, profile->stopwatch, STOPWATCH_TALLY, integer(b, 0));
         }
         PUSH(b->arena, *block, *step);
     }
@@ -172,12 +192,12 @@ const struct kernel *profile_stop(struct arena *arena, const struct kernel_targe
 {
     struct builder *b = builder_new(arena, target);
     value stopwatch = builder_argument(b, SCALAR_I64, "stopwatch");
-    value row = word_at(b, stopwatch, STOPWATCH_ROW);
-    give_up_if(b, is_zero(b, row), NULL);
+    value tally = word_at(b, stopwatch, STOPWATCH_TALLY);
+    give_up_if(b, is_zero(b, tally), NULL);
     value now = nanoseconds_now(b);
-    atomic_add(b, row, ROW_NANOSECONDS,
+    atomic_add(b, tally, TALLY_NANOSECONDS,
                binary(b, OP_SUB, now, word_at(b, stopwatch, STOPWATCH_START)));
-    atomic_add(b, row, ROW_CALLS, integer(b, 1));
+    atomic_add(b, tally, TALLY_CALLS, integer(b, 1));
     emit_return(b, true);
     return b->kernel;
 }
@@ -218,8 +238,25 @@ static void add_member(struct line *line, int position, const char *name, value 
     add_value(line, ":%ld", number);
 }
 
+struct total {
+    value calls, nanoseconds;
+};
+
+static struct total add_up_shards(struct builder *b, value table, value row_number)
+{
+    struct total total = {copy_of(b, integer(b, 0)), copy_of(b, integer(b, 0))};
+    value first = binary(b, OP_ADD, plus(b, table, TABLE_SHARDS),
+                         binary(b, OP_MUL, row_number, integer(b, TALLY_BYTES)));
+    value tally = begin_for(b, first, plus(b, first, ALL_SHARDS_BYTES), integer(b, SHARD_BYTES));
+    assign(b, total.calls, binary(b, OP_ADD, total.calls, word_at(b, tally, TALLY_CALLS)));
+    assign(b, total.nanoseconds,
+           binary(b, OP_ADD, total.nanoseconds, word_at(b, tally, TALLY_NANOSECONDS)));
+    end_block(b);
+    return total;
+}
+
 /* It starts on a new line, so that a line cut off before it is all that is lost. */
-static struct line begin_line(const struct profile *profile, struct builder *b, value row)
+static struct line begin_line(const struct profile *profile, struct builder *b, struct total total)
 {
     struct line line = {.b = b};
     struct place place = profile->region->place;
@@ -228,8 +265,8 @@ static struct line begin_line(const struct profile *profile, struct builder *b, 
     add_syntax(&line, ",\"file\":");
     add_text(&line, place.file ?: "");
     add_syntax(&line, arena_format(b->arena, ",\"line\":%d", place.line));
-    add_value(&line, ",\"calls\":%ld", word_at(b, row, ROW_CALLS));
-    add_value(&line, ",\"nanoseconds\":%ld", word_at(b, row, ROW_NANOSECONDS));
+    add_value(&line, ",\"calls\":%ld", total.calls);
+    add_value(&line, ",\"nanoseconds\":%ld", total.nanoseconds);
     return line;
 }
 
@@ -270,10 +307,12 @@ static void write_line(const struct profile *profile, struct line *line)
 
 static void write_rows(const struct profile *profile, struct builder *b, value table)
 {
-    value row = begin_for(b, plus(b, table, TABLE_ROWS), spare_row(profile, b, table),
-                          integer(b, profile->row_bytes));
-    begin_if(b, binary(b, OP_GT, word_at(b, row, ROW_CALLS), integer(b, 0)), 0);
-    struct line line = begin_line(profile, b, row);
+    value number = begin_for(b, integer(b, 0), integer(b, ROWS), integer(b, 1));
+    value row = binary(b, OP_ADD, plus(b, table, TABLE_ROWS),
+                       binary(b, OP_MUL, number, integer(b, profile->row_bytes)));
+    struct total total = add_up_shards(b, table, number);
+    begin_if(b, binary(b, OP_GT, total.calls, integer(b, 0)), 0);
+    struct line line = begin_line(profile, b, total);
     add_syntax(&line, ",\"sizes\":{");
     for (int s = 0; s < profile->sizes.count; s++)
         add_member(&line, s, profile->sizes.at[s]->name, word_at(b, row, ROW_SIZES + WORD * s));
@@ -286,8 +325,9 @@ static void write_rows(const struct profile *profile, struct builder *b, value t
 /* The calls whose sizes found no row, and the fallbacks, whose sizes may not have been read. */
 static void write_remainder(const struct profile *profile, struct builder *b, value table)
 {
-    value row = spare_row(profile, b, table), any = word_at(b, row, ROW_CALLS);
-    struct line line = begin_line(profile, b, row);
+    struct total total = add_up_shards(b, table, integer(b, ROWS));
+    value any = total.calls;
+    struct line line = begin_line(profile, b, total);
     add_syntax(&line, ",\"sizes\":{},\"fallbacks\":{");
     for (int r = 0; r < profile->reasons.count; r++) {
         value count = word_at(b, table, TABLE_FALLBACKS + WORD * r);
@@ -305,6 +345,7 @@ const struct kernel *profile_at_exit(const struct profile *profile,
     struct builder *b = builder_new(profile->arena, target);
     b->kernel->runs_at_exit = true;
     value table = table_of(profile, b);
+    give_up_if(b, is_zero(b, word_at(b, table, TABLE_IS_OPEN)), NULL);
     write_rows(profile, b, table);
     write_remainder(profile, b, table);
     emit_return(b, true);

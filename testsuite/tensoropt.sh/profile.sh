@@ -35,3 +35,23 @@ $CC -O2 -fplugin="$PLUGIN" -fplugin-arg-tensoropt-profile=logs/original.jsonl \
 mkdir logs
 ./original 50 50
 holds logs/original.jsonl "calls == {50: 2}"
+
+# No call is lost among threads.
+cat >threads.c <<'END'
+__attribute__((noipa)) void sums(int n, const float *x, float *y)
+{
+    for (int i = 0; i < n; i++)
+        for (int j = 0; j < n; j++)
+            y[i] += x[i * n + j];
+}
+int main(void)
+{
+    static float x[64 * 64];
+#pragma omp parallel for num_threads(8)
+    for (int call = 0; call < 8000; call++)
+        sums(60 + call % 2, x, (float[64]){0});
+}
+END
+$CC -O2 -fopenmp -fplugin="$PLUGIN" -fplugin-arg-tensoropt-profile=threads.jsonl threads.c -o threads
+./threads
+holds threads.jsonl "all(sum(l['calls'] for l in lines if l['sizes'] == {'n': n}) == 4000 for n in (60, 61))"
