@@ -213,7 +213,8 @@ static double misses(struct arena *arena, const struct tile *tile, struct statem
             m.trips[m.depth - 1] > 16 && !tile->lane_panels.count)
             repeats *= COLUMN_WALK_PENALTY;
         else if (stores_down_columns(arena, tile, statement))
-            repeats *= 1 + (double)LINE_BYTES / (tile->lanes * tile->vectors * tile->lane_bytes);
+            repeats *=
+                1 + (double)CACHE_LINE_BYTES / (tile->lanes * tile->vectors * tile->lane_bytes);
         FOR_EACH (access, accesses)
             use(arena, &usages, access_array(*access),
                 repeats * access_footprint(arena, *access, &m, first, as_written),
