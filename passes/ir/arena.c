@@ -8,7 +8,7 @@
 #ifdef __SANITIZE_ADDRESS__
 enum { CHUNK_BYTES = 0, ALIGNMENT = 16 }; /* a chunk each, or an overrun would go unseen */
 #else
-enum { CHUNK_BYTES = 64 << 10, ALIGNMENT = 16 };
+enum { CHUNK_BYTES = 32 << 10, ALIGNMENT = 16 };
 #endif
 
 struct arena_chunk {
@@ -54,14 +54,34 @@ char *arena_format(struct arena *arena, const char *format, ...)
     return text;
 }
 
-void arena_free(struct arena *arena)
+static void free_chunks(struct arena *arena, const struct arena_chunk *kept)
 {
-    while (arena->chunks) {
+    while (arena->chunks != kept) {
         struct arena_chunk *next = arena->chunks->next;
         free(arena->chunks);
         arena->chunks = next;
     }
+}
+
+void arena_free(struct arena *arena)
+{
+    free_chunks(arena, NULL);
     *arena = (struct arena){0};
+}
+
+struct arena_mark arena_mark(const struct arena *arena)
+{
+    return (struct arena_mark){arena->chunks, arena->chunks ? arena->chunks->used : 0,
+                               arena->shared};
+}
+
+void arena_release(struct arena *arena, struct arena_mark mark)
+{
+    if (arena->shared != mark.shared || !mark.chunk)
+        return;
+    free_chunks(arena, mark.chunk);
+    memset(mark.chunk->bytes + mark.used, 0, mark.chunk->used - mark.used);
+    mark.chunk->used = mark.used;
 }
 
 void *list_make_room(struct arena *arena, void *items, int count, int *capacity, size_t item_bytes)

@@ -12,6 +12,7 @@ struct arena {
     int symbols_made;
     struct symbol **derived; /* a hash table, so that equal derived symbols are one */
     const struct poly *zero;
+    int shared; /* counts what these two have been given, which anything may come to point at */
     bool overflowed; /* a polynomial outgrew its limits: what was built since is void */
 };
 
@@ -20,6 +21,16 @@ void *arena_copy(struct arena *arena, const void *data, size_t bytes);
 char *arena_format(struct arena *arena, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 void arena_free(struct arena *arena);
+
+struct arena_mark {
+    struct arena_chunk *chunk;
+    size_t used;
+    int shared;
+};
+
+struct arena_mark arena_mark(const struct arena *arena);
+/* Takes back all that was allocated since the mark, unless some of it has been shared. */
+void arena_release(struct arena *arena, struct arena_mark mark);
 
 #define NEW(arena, type) ((type *)arena_alloc(arena, sizeof(type)))
 #define NEW_ARRAY(arena, type, count) ((type *)arena_alloc(arena, sizeof(type) * (size_t)(count)))

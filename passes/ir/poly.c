@@ -43,6 +43,7 @@ struct symbol *symbol_derive(enum symbol_kind kind, enum scalar type, const stru
     symbol->left = left;
     symbol->right = right;
     symbol->next_derived = *bucket;
+    arena->shared++;
     return *bucket = symbol;
 }
 
@@ -105,8 +106,10 @@ const struct poly *poly_constant(struct arena *arena, int64_t value)
 {
     if (value)
         return poly_term(arena, &(struct term){.coefficient = value});
-    if (!arena->zero)
+    if (!arena->zero) {
         arena->zero = canonical(arena, NULL, 0);
+        arena->shared++;
+    }
     return arena->zero;
 }
 

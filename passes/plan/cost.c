@@ -320,10 +320,12 @@ static void charge_panels(const struct planner *planner, const struct tile *tile
 void price_tile(const struct fragment *fragment, struct node *node)
 {
     struct planner *planner = fragment->planner;
+    struct arena_mark mark = arena_mark(planner->arena);
     charge_statements(planner, node->tile, node->tile->statements, node);
     charge_panels(planner, node->tile, node);
     node->cost.spent[RESOURCE_ISSUE] += node->tile->blocked ? BLOCKED_ENTRY_CYCLES : ENTRY_CYCLES;
     charge_traffic(fragment, node->tile, &node->cost);
+    arena_release(planner->arena, mark);
     node->cycles = cost_cycles(&node->cost, planner->target->cpu);
     planner->steps += node->tile->statements.count;
     planner->considered++;

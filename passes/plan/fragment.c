@@ -51,7 +51,7 @@ struct fragment fragment_part(const struct fragment *fragment, struct members me
 {
     struct fragment part = *fragment;
     part.members = members;
-    part.is_whole &= members.count == fragment->members.count;
+    part.is_whole = false;
     part.locals = (struct buffers){0};
     FOR_EACH (local, fragment->locals) {
         int users = count_users(members, (*local)->tensor);

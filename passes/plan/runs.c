@@ -65,10 +65,7 @@ struct runs runs_new(const struct fragment *fragment)
 struct fragment run_fragment(const struct runs *runs, int first, int end)
 {
     struct arena *arena = runs->fragment->planner->arena;
-    struct fragment part =
-        fragment_part(runs->fragment, groups_join(arena, runs->groups, first, end));
-    part.is_whole = false;
-    return part;
+    return fragment_part(runs->fragment, groups_join(arena, runs->groups, first, end));
 }
 
 /* A tensor is charged to the run in which its life begins. */

@@ -168,16 +168,16 @@ static const struct partial_plan *price_until_settled(struct search *search)
         if (rounds == NARROW_ROUNDS || is_over_budget(planner))
             narrow_bounds(runs, NULL);
         const struct partial_plan *best = best_of_all(runs);
-        bool is_settled = true, is_whole = true;
+        bool is_settled = true, is_feasible = true;
         for (const struct partial_plan *plan = best; plan && plan->last; plan = plan->before)
             if (!plan->last->node) {
                 is_settled = false;
                 price_sharing(search, plan->last);
-                is_whole &= plan->last->node && isfinite(plan->last->whole_bytes);
+                is_feasible &= plan->last->node && isfinite(plan->last->whole_bytes);
             }
         if (is_settled)
             return best;
-        rounds += search->is_narrow && is_whole;
+        rounds += search->is_narrow && is_feasible;
     }
 }
 

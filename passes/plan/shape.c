@@ -246,36 +246,51 @@ const struct node *shape_tile(const struct fragment *fragment, const struct tile
     return node;
 }
 
+struct ranking {
+    const struct node *best, *second, *lightest;
+};
+
+/* Returns whether it has a place. */
+static bool rank_shape(const struct fragment *fragment, struct ranking *ranking,
+                       const struct node *node)
+{
+    const struct planner *planner = fragment->planner;
+    const struct node *winner = cheaper(fragment, ranking->best, node);
+    const struct node *loser = winner == node ? ranking->best : node;
+    ranking->best = winner;
+    if (loser && (!ranking->second || loser->cycles < ranking->second->cycles))
+        ranking->second = loser;
+    if (!ranking->lightest || cycles_in_cache(planner, node, RESOURCE_L3_BYTES) <
+                                  cycles_in_cache(planner, ranking->lightest, RESOURCE_L3_BYTES))
+        ranking->lightest = node;
+    return node == ranking->best || node == ranking->second || node == ranking->lightest;
+}
+
 const struct node *plan_tile(const struct fragment *fragment)
 {
+    struct arena *arena = fragment->planner->arena;
     struct links links;
     struct tile gathered = gather_tile(fragment, &links);
     if (!gathered.outer.count && fragment->members.count > 1 && !fragment_outer_loop(fragment))
         return NULL;
     promote_to_registers(fragment, links, &gathered);
     coalesce_axes(fragment, &gathered);
-    pair_products(fragment->planner->arena, &gathered);
-    const struct node *best = NULL, *second = NULL, *lightest = NULL;
+    pair_products(arena, &gathered);
+    struct ranking ranking = {0};
     /* Inner axes come first, and so win ties. */
     for (int lane = gathered.outer.count - 1; lane >= -1; lane--)
         for (int row = gathered.outer.count - 1; row >= -1; row--) {
+            struct arena_mark mark = arena_mark(arena);
             const struct node *node =
                 lane != row || lane < 0 ? shape_tile(fragment, &gathered, lane, row) : NULL;
-            const struct node *winner = cheaper(fragment, best, node);
-            const struct node *loser = winner == best ? node : best;
-            if (loser && (!second || loser->cycles < second->cycles))
-                second = loser;
-            best = winner;
-            if (node &&
-                (!lightest || cycles_in_cache(fragment->planner, node, RESOURCE_L3_BYTES) <
-                                  cycles_in_cache(fragment->planner, lightest, RESOURCE_L3_BYTES)))
-                lightest = node;
+            if (!node || !rank_shape(fragment, &ranking, node))
+                arena_release(arena, mark);
         }
-    struct node *chosen = CLONE(fragment->planner->arena, struct node, best);
-    chosen->runner_up = second;
-    chosen->in_cache = &lightest->cost;
+    struct node *chosen = CLONE(arena, struct node, ranking.best);
+    chosen->runner_up = ranking.second;
+    chosen->in_cache = &ranking.lightest->cost;
     struct tile_origin origin = {*fragment, gathered};
-    origin.fragment.is_whole = false;
-    chosen->origin = CLONE(fragment->planner->arena, struct tile_origin, &origin);
+
+    chosen->origin = CLONE(arena, struct tile_origin, &origin);
     return chosen;
 }

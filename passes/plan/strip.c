@@ -119,7 +119,7 @@ struct fragment strip_body(const struct fragment *fragment, const struct alignme
     body.context =
         polys_join(arena, body.context,
                    (struct polys){(const struct poly *[]){poly_offset(strip->height, -1)}, 1, 1});
-    body.is_whole = false;
+
     body.in_strip = true;
     body.locals = (struct buffers){0};
     if (strip->time.counter)

@@ -202,7 +202,8 @@ static double misses(struct arena *arena, const struct tile *tile, struct statem
         struct accesses accesses = memory_accesses(arena, tile, statement);
         int first =
             tile->lane_panels.count ? 0 : reuse_depth(arena, accesses, &m, capacity, as_written);
-        if (s && as_written && statements_common_depth(statements.at[s - 1], statement) <= first) {
+        if (s && (as_written || (statement->depth && !tile->lane_panels.count)) &&
+            axes.count + statements_common_depth(statements.at[s - 1], statement) <= first) {
             bytes += total(usages, true, NO_TENSORS);
             usages = (struct usages){0};
         }
