@@ -3,8 +3,8 @@
 #include "passes/ir/embed.h"
 #include "passes/ir/file.h"
 #include "passes/options.h"
+#include "passes/report/json.h"
 
-#include <jansson.h>
 #include <math.h>
 #include <string.h>
 #include <strings.h>
@@ -317,13 +317,12 @@ static const char *add_device(struct arena *arena, struct devices *table, json_t
 
 static const char *add_devices(struct arena *arena, struct devices *table, const json_t *root)
 {
-    const json_t *format = json_object_get(root, "format");
+    const char *wrong = json_format_error(arena, root, "device file", ARCHDB_FORMAT);
     const json_t *devices = json_object_get(root, "devices");
-    if (!json_is_number(format) || !json_is_array(devices))
-        return "not a device file: it needs the fields 'format' and 'devices'";
-    if (json_number_value(format) != ARCHDB_FORMAT)
-        return arena_format(arena, "its format is %g, and this version reads format %d",
-                            json_number_value(format), ARCHDB_FORMAT);
+    if (wrong)
+        return wrong;
+    if (!json_is_array(devices))
+        return "it is not a tensoropt device file: it has no \"devices\"";
     if (json_array_size(devices) > ARCHDB_MAX_DEVICES)
         return arena_format(arena, "the table is limited to %d devices", ARCHDB_MAX_DEVICES);
     for (size_t i = 0; i < json_array_size(devices); i++) {

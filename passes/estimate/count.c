@@ -263,6 +263,7 @@ struct counts count_region(struct arena *arena, const struct region *region)
     census_open(&census, arena);
     struct instances_list statements = find_instances(&census, region->statements);
     count_arithmetic(&census, region, statements, &counts);
+    counts.flops_hold_when = census_conditions(&census);
     count_bytes(&census, region, statements, &counts);
     counts.holds_when = census_conditions(&census);
     counts.sizes = census.algebra.sizes;

@@ -32,6 +32,7 @@ struct counts {
     /* A count has cases.  These formulas are the case that `sizes` fall in, and hold wherever
        this one is true.  Null if they hold everywhere. */
     const struct formula *holds_when;
+    const struct formula *flops_hold_when; /* the part of that which the flops need */
 };
 
 struct counts counts_unknown(void);

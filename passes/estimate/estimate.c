@@ -134,7 +134,9 @@ static struct sizes find_break_even(struct arena *arena, const struct race *race
         double middle = sqrt(winning * losing);
         *(gpu_wins(arena, race, middle) ? &winning : &losing) = middle;
     }
-    return scale_sizes(arena, race->counts->sizes, winning);
+    struct sizes sizes = scale_sizes(arena, race->counts->sizes, winning);
+    const struct formula *range = race->counts->holds_when;
+    return range && formula_evaluate(arena, range, sizes).real == 0 ? (struct sizes){0} : sizes;
 }
 
 /* The race has its host's part filled in. */

@@ -516,6 +516,30 @@ static void name_kernels(struct arena *arena, struct gpu_plan *plan)
         plan->kernels.at[k].name = arena_format(arena, "%s_kernel%d", name, k + 1);
 }
 
+static const struct expr *call_without_errno(const struct expr *expr, void *arena)
+{
+    if (expr->kind != EXPR_CALL || !expr->callee->errno_values)
+        return NULL;
+    struct callee *callee = CLONE(arena, struct callee, expr->callee);
+    struct expr *call = CLONE(arena, struct expr, expr);
+    callee->errno_values = 0;
+    call->callee = callee;
+    return expr_rewrite(arena, call, call_without_errno, arena);
+}
+
+/* A GPU has no errno, so nothing holds its calls in order. */
+static struct statements without_errno(struct arena *arena, struct statements statements)
+{
+    struct statements changed = {0};
+    FOR_EACH (each, statements) {
+        struct statement *statement = CLONE(arena, struct statement, *each);
+        statement->value = expr_rewrite(arena, statement->value, call_without_errno, arena);
+        statement->predicate = expr_rewrite(arena, statement->predicate, call_without_errno, arena);
+        PUSH(arena, changed, statement);
+    }
+    return changed;
+}
+
 const struct gpu_plan *plan_for_gpu(struct arena *arena, const struct region *region,
                                     const struct offload *offload)
 {
@@ -528,7 +552,8 @@ const struct gpu_plan *plan_for_gpu(struct arena *arena, const struct region *re
     arena->overflowed = false;
     struct planner analysis = {.arena = arena, .region = region, .solver = solver_new(arena)};
     struct gpu_planner planner = {
-        arena, plan, offload, privatise(analysis.solver, region->statements, region->known, true)};
+        arena, plan, offload,
+        privatise(analysis.solver, without_errno(arena, region->statements), region->known, true)};
     struct fragment outside = {.planner = &analysis, .context = region->known};
     FOR_EACH (tensor, planner.source.contained)
         PUSH(arena, outside.locals,

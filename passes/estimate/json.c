@@ -185,12 +185,13 @@ json_t *estimate_json(struct arena *arena, const struct estimate *estimate)
         json_object_set_new(origins, size->name, json_string(size_origin_name(size->origin)));
     FOR_EACH (device, estimate->devices)
         json_array_append_new(devices, device_json(device));
-    return json_pack("{sb so so ss so so so so so so so}", "all_threads", estimate->is_all_threads,
-                     "sizes", sizes_json(counts->sizes), "size_origins", origins, "element",
-                     element_name(counts->element), "flops", count_json(arena, &counts->flops),
-                     "special_calls", count_json(arena, &counts->special_calls), "bytes",
-                     count_json(arena, &counts->bytes), "bytes_in",
-                     count_json(arena, &counts->bytes_in), "bytes_out",
-                     count_json(arena, &counts->bytes_out), "holds_when",
-                     formula_json(arena, counts->holds_when), "estimates", devices);
+    return json_pack(
+        "{sb so so ss so so so so so so so so}", "all_threads", estimate->is_all_threads, "sizes",
+        sizes_json(counts->sizes), "size_origins", origins, "element",
+        element_name(counts->element), "flops", count_json(arena, &counts->flops), "special_calls",
+        count_json(arena, &counts->special_calls), "bytes", count_json(arena, &counts->bytes),
+        "bytes_in", count_json(arena, &counts->bytes_in), "bytes_out",
+        count_json(arena, &counts->bytes_out), "holds_when",
+        formula_json(arena, counts->holds_when), "flops_hold_when",
+        formula_json(arena, counts->flops_hold_when), "estimates", devices);
 }

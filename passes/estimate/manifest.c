@@ -48,7 +48,7 @@ static void read_format(struct parser *parser)
         parser->error = NULL;
         parse_fail(parser, parser->text, "not a manifest: it must begin with 'format = 1'");
     } else if (*format->value != '1' || strcspn(format->value, " \t\r\n;") != 1) {
-        parse_fail(parser, format->value, "this version reads only format 1");
+        parse_fail(parser, format->value, "this version reads only format 1, as 'format = 1'");
     } else if (head.count > 1) {
         parse_fail(parser, head.at[format == head.at].start,
                    "this belongs in a section, such as [function NAME (PARAMETERS)]");

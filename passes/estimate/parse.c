@@ -55,8 +55,11 @@ static void fail_expecting(struct parser *parser, const char *expected)
 {
     const char *at = skip_blanks(parser);
     int length = (int)strcspn(at, " \t\r\n;");
+    int shown = length < 20 ? length : 20;
+    while (shown < 23 && (at[shown] & 0xc0) == 0x80) /* the rest of a UTF-8 character */
+        shown++;
     if (length)
-        parse_fail(parser, at, "expected %s, not '%.*s'", expected, length < 20 ? length : 20, at);
+        parse_fail(parser, at, "expected %s, not '%.*s'", expected, shown, at);
     else
         parse_fail(parser, at, "expected %s before the end", expected);
 }

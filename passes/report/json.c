@@ -76,12 +76,13 @@ int json_int_at(const json_t *value, const char *path)
 const char *json_format_error(struct arena *arena, const json_t *document, const char *kind,
                               int format)
 {
-    int found = json_int_at(document, "format");
+    double found = json_number_at(document, "format");
+    if (found == format)
+        return NULL;
     if (found > format)
-        return arena_format(arena, "it is in format %d, and this tensoropt reads only format %d",
+        return arena_format(arena, "it is in format %g, and this tensoropt reads only format %d",
                             found, format);
-    if (found < format)
-        return arena_format(arena, "it is not a tensoropt %s: it lacks \"format\": %d", kind,
-                            format);
-    return NULL;
+    if (json_at(document, "format"))
+        return arena_format(arena, "its \"format\" must be the number %d", format);
+    return arena_format(arena, "it is not a tensoropt %s: it lacks \"format\": %d", kind, format);
 }

@@ -44,6 +44,9 @@ static double flops_in_run(struct arena *arena, const json_t *record, const json
     json_object_foreach (json_at(run, "sizes"), name, size)
         PUSH(arena, sizes, ((struct size){name, json_integer_value(size), SIZE_MEASURED}));
     const struct formula *flops = formula_parse(arena, json_text_at(record, "flops.formula"));
+    const struct formula *range = formula_parse(arena, json_text_at(record, "flops_hold_when"));
+    if (range && formula_evaluate(arena, range, sizes).real == 0)
+        return NAN;
     /* A call is one thread's share, and the formula is of them all. */
     if (json_is_true(json_at(record, "all_threads")))
         return NAN;

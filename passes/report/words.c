@@ -144,16 +144,43 @@ static const char *occupancy_text(struct arena *arena, const json_t *occupancy)
                         json_int_at(occupancy, "max_waves_per_simd"), limiter);
 }
 
-static const char *device_text(struct arena *arena, const json_t *estimate, bool is_gpu)
+/* A limit that no roofline shows, where it keeps the code far from the ceiling. */
+static const char *other_limit_text(struct arena *arena, const json_t *estimate)
+{
+    static const char *const limits[][2] = {
+        {"chain", "a dependent chain"}, {"calls", "its calls"}, {"launch", "launches"}};
+    const json_t *planned = json_at(estimate, "as_planned");
+    const json_t *now = json_is_object(planned) ? planned : json_at(estimate, "as_written");
+    double seconds = json_number_at(now, "seconds");
+    for (int l = 0; l < COUNT_OF(limits); l++)
+        if (!strcmp(json_text_at(now, "limit"), limits[l][0]) &&
+            seconds > 2 * json_number_at(estimate, "seconds"))
+            return arena_format(arena, ", but held to %s by %s", seconds_text(arena, seconds),
+                                limits[l][1]);
+    return "";
+}
+
+static const char *bound_text(struct arena *arena, const json_t *estimate)
+{
+    const char *bound = json_text_at(estimate, "bound"), *level = json_text_at(estimate, "level");
+    bool is_cached = !strcmp(bound, "memory") && level[0] == 'l';
+    return is_cached ? arena_format(arena, "L%s-bound", level + 1)
+                     : arena_format(arena, "%s-bound", bound);
+}
+
+static const char *device_text(struct arena *arena, const json_t *estimate, bool is_gpu,
+                               bool is_declared)
 {
     const char *device = json_text_at(estimate, "device"), *basis = json_text_at(estimate, "basis");
     double seconds = json_number_at(estimate, "seconds");
-    const char *occupancy = occupancy_text(arena, json_at(estimate, "occupancy"));
+    const char *occupancy = !is_declared && *json_text_at(estimate, "no_plan")
+                                ? "; no plan"
+                                : occupancy_text(arena, json_at(estimate, "occupancy"));
     if (isnan(seconds))
         return arena_format(arena, "%s: ceiling unknown%s", device, occupancy);
-    return arena_format(arena, "%s (%s%s): %s-bound, at best %s%s", device, basis,
-                        is_gpu ? " estimate" : " rates", json_text_at(estimate, "bound"),
-                        seconds_text(arena, seconds), occupancy);
+    return arena_format(arena, "%s (%s%s): %s, at best %s%s%s", device, basis,
+                        is_gpu ? " estimate" : " rates", bound_text(arena, estimate),
+                        seconds_text(arena, seconds), other_limit_text(arena, estimate), occupancy);
 }
 
 static const char *intensity_text(struct arena *arena, const json_t *record)
@@ -183,7 +210,8 @@ struct strings estimate_lines(struct arena *arena, const json_t *record)
     json_t *estimate;
     json_array_foreach (json_at(record, "estimates"), index, estimate) {
         bool is_gpu = !strcmp(json_text_at(estimate, "kind"), "gpu");
-        PUSH(arena, *(is_gpu ? &gpus : &cpus), device_text(arena, estimate, is_gpu));
+        PUSH(arena, *(is_gpu ? &gpus : &cpus),
+             device_text(arena, estimate, is_gpu, !json_at(record, "plan")));
     }
     PUSH(arena, lines, strings_join(arena, cpus, "; "));
     if (gpus.count)

@@ -112,6 +112,24 @@ END
 holds "r[0]['flops']['accuracy'] == 'at most' and r[0]['special_calls']['value'] == 10000"
 holds "len(gpu['launches'][0]['uncoalesced']) == 1"
 
+# A note names the limit that binds.  A GPU has no errno to keep calls in order.
+estimate sizes=n=1000 <<'END'
+float expf(float), logf(float);
+float f(int n, const float *x) {
+    float s = 0;
+    for (int i = 0; i < n; i++)
+        s += x[i];
+    return s;
+}
+void g(int n, float *x) {
+    for (int i = 0; i < n; i++)
+        x[i] = logf(expf(x[i]) + 1);
+}
+END
+grep 'L1-bound, at best .*, but held to .* by a dependent chain' log
+grep 'mi300x.*; no plan' log
+holds "gpu['no_plan'] is None and gpu['as_planned']['limit'] == 'launch'"
+
 estimate sizes=n=100 <<'END'
 void f(int n, float *a, float *b) {
 #pragma omp target teams distribute parallel for collapse(2) num_teams(20) thread_limit(128) \

@@ -61,10 +61,11 @@ function countsOf(region, sizes) {
   return Object.fromEntries(["flops", "bytes", "bytes_in", "bytes_out"].map((name) => [name, count(region[name])]));
 }
 
-// Of the flops that are really done.  NaN where a call is one thread's share, and the counts are of them all.
+// Of the flops that are really done.  NaN outside the formula's range, and where a call is one thread's share.
 function gflopsIn(region, run) {
   const share = 1 - (region.estimates?.find((each) => each.kind === "cpu")?.flops_saved ?? 0);
-  return region.all_threads ? NaN : share * countsOf(region, run.sizes).flops * run.calls / run.seconds / 1e9;
+  const isOutside = Number(evaluate(region.flops_hold_when, run.sizes)) === 0;
+  return region.all_threads || isOutside ? NaN : share * countsOf(region, run.sizes).flops * run.calls / run.seconds / 1e9;
 }
 
 function figuresOf(region, estimate, sizes) {
