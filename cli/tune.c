@@ -76,6 +76,36 @@ static void wait_for_turn(struct arena *arena, const char *path)
     flock(lock, LOCK_EX);
 }
 
+static bool is_sound(json_t *sample)
+{
+    struct knobs knobs;
+    size_t index;
+    json_t *size;
+    json_array_foreach (json_at(sample, "sizes"), index, size)
+        if (!json_is_integer(size))
+            return false;
+    double speedup = json_number_at(sample, "speedup");
+    return knobs_from_json(json_at(sample, "knobs"), &knobs) &&
+           knobs_from_json(json_at(sample, "chosen"), &knobs) &&
+           (!json_at(sample, "seconds") ||
+            (json_number_at(sample, "seconds") > 0 && speedup > 0 && speedup < 1e6));
+}
+
+/* They are measured again. */
+static void drop_damaged_samples(json_t *samples, const char *path)
+{
+    size_t before = json_object_size(samples);
+    const char *id;
+    json_t *sample;
+    void *next;
+    json_object_foreach_safe (samples, next, id, sample)
+        if (!is_sound(sample))
+            json_object_del(samples, id);
+    if (json_object_size(samples) < before)
+        fprintf(stderr, "tensoropt: %s: dropped %zu of its samples as damaged\n", path,
+                before - json_object_size(samples));
+}
+
 static json_t *open_tuning(struct arena *arena, const char *path)
 {
     struct file_text file;
@@ -88,6 +118,7 @@ static json_t *open_tuning(struct arena *arena, const char *path)
     for (const char *const *name = (const char *[]){"fits", "samples", NULL}; *name; name++)
         if (!json_is_object(json_at(document, *name)))
             json_object_set_new(document, *name, json_object());
+    drop_damaged_samples(json_at(document, "samples"), path);
     return document;
 }
 
@@ -327,9 +358,8 @@ static int run_tune(struct arena *arena, int argc, char **argv)
     json_auto_t *document = job.document = open_tuning(arena, job.path);
     job.tuner.samples = json_at(document, "samples");
     save(&job); /* so that an unwritable path costs no measuring */
-    signal(SIGINT, interrupt);
-    signal(SIGTERM, interrupt);
-    signal(SIGHUP, interrupt);
+    for (const int *each = (const int[]){SIGINT, SIGTERM, SIGHUP, SIGPIPE, 0}; *each; each++)
+        signal(*each, interrupt);
     workshop->folder = make_folder();
     atexit(remove_folder);
     drop_stale_plans(json_at(document, "plans"), collection.entries);

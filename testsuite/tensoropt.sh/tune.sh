@@ -42,6 +42,10 @@ grep 'skipped 1 line' warnings
 tune -o tuning.json --candidates 3 | grep ' 0 recalled'
 tune -o tuning.json --candidates 3 | grep '(0 measured'
 
+sed 's/"chosen":{/&"tile":-1,/' tuning.json >damaged.json
+tune -o damaged.json --candidates 1 2>warnings | grep '(1 measured, 0 recalled'
+grep 'damaged.json: dropped . of its samples' warnings
+
 # A compiler that builds wrong candidates.
 cat >faulty <<END
 #!/bin/sh
