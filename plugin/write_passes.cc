@@ -110,8 +110,7 @@ bool kernel_takes_pass(const char *name, bool would)
     flag_expensive_optimizations = !strcmp(name, "vzeroupper");
     if (flag_expensive_optimizations)
         return TARGET_AVX &&
-               (global_options_set.x_target_flags & MASK_VZEROUPPER ? TARGET_VZEROUPPER
-                                                                    : TARGET_EMIT_VZEROUPPER);
+               (TARGET_VZEROUPPER || !(global_options_set.x_target_flags & MASK_VZEROUPPER));
     for (const char *skipped : SKIPPED)
         would = would && strcmp(name, skipped) != 0;
     for (auto &pass : repeated)
