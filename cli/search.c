@@ -7,11 +7,12 @@
 #include <string.h>
 
 #include "cli/cli.h"
+#include "passes/report/collection.h"
 #include "passes/report/hash.h"
 #include "passes/tuning.h"
 
 enum { SMALL_KNOB = 16, REACHES = 3, MOVES = 2 * KNOB_COUNT };
-static const double hopeless = 1.5;
+static const double hopeless = 1.5, no_slower = 0.99;
 static const double unlike = 1.25; /* a ratio of cycles that no two copies of one plan have */
 /* A knob goes further only where its first step kept this share of the best speed. */
 static const double promising = 0.93;
@@ -69,24 +70,42 @@ struct fit fit_samples(const struct tuner *tuner, const struct device *device, i
     return fit_weights(tuner->arena, all, prior);
 }
 
+/* Where an outer loop is left as written, the regions in a report are one round of it. */
+static double rounds_of(const struct search *s, const json_t *report)
+{
+    json_auto_t *sizes = json_object();
+    size_t index;
+    json_t *member;
+    json_array_foreach (json_at(s->record, "replay.names"), index, member)
+        json_object_set(sizes, json_string_value(member), json_array_get(s->subject.sizes, index));
+    double flops = 0;
+    json_array_foreach (json_at(report, "regions"), index, member)
+        flops += json_number_value(json_at(member, "flops.value"));
+    double rounds = record_flops_at(s->arena, s->record, sizes) / flops;
+    return isfinite(rounds) && rounds > 1.5 && !json_is_true(json_at(s->record, "all_threads"))
+               ? rounds
+               : 1;
+}
+
 /* What the plugin made of the replay, which it may have split into several regions. */
 static json_t *sample_of(const struct search *s, const struct candidate *candidate)
 {
     struct cost cost = {0};
     struct knobs chosen = {0}, own;
     const json_t *plan = NULL;
-    double ceiling = 0, predicted = 0;
+    double ceiling = 0, predicted = 0, rounds = rounds_of(s, candidate->report);
     size_t index;
     json_t *record;
     json_array_foreach (json_at(candidate->report, "regions"), index, record) {
         plan = json_at(record, "plan") ? json_at(record, "plan") : plan;
         struct cost part = cost_of(json_at(record, "plan.resources"));
         for (int r = 0; r < RESOURCE_COUNT; r++)
-            cost.spent[r] += part.spent[r];
+            cost.spent[r] += rounds * part.spent[r];
         const json_t *cpu = json_array_get(json_at(record, "estimates"), 0);
         const json_t *seconds = json_at(cpu, "as_planned.seconds");
-        ceiling += json_number_value(json_at(cpu, "seconds"));
-        predicted += json_number_value(seconds ? seconds : json_at(cpu, "as_written.seconds"));
+        ceiling += rounds * json_number_value(json_at(cpu, "seconds"));
+        predicted +=
+            rounds * json_number_value(seconds ? seconds : json_at(cpu, "as_written.seconds"));
         knobs_from_json(json_at(record, "plan.knobs"), &own);
         for (int k = 0; k < KNOB_COUNT; k++)
             chosen.value[k] = chosen.value[k] ? chosen.value[k] : own.value[k];
@@ -155,7 +174,7 @@ static void weigh(struct search *s, struct knobs knobs, json_t *sample)
         json_object_set(s->timed, json_text_at(sample, "code"), sample);
     s->result.wrong += json_at(sample, "wrong") != NULL;
     /* The model's own choice for the true sizes need only be no slower. */
-    if (s->first ? beats_the_best(s, speedup_of(sample)) : speedup_of(sample) * least_gain >= 1)
+    if (s->first ? beats_the_best(s, speedup_of(sample)) : speedup_of(sample) >= no_slower)
         s->result.best = sample;
     s->first = s->first ?: sample;
 }

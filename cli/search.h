@@ -6,7 +6,7 @@
 #include "cli/bench.h"
 #include "cli/fit.h"
 
-static const double least_gain = 1.03; /* any less may be noise */
+static const double least_gain = 1.05; /* any less may be noise, or the luck of a layout */
 
 struct tuner {
     struct arena *arena;

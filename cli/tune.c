@@ -224,7 +224,7 @@ static const char *result_text(struct arena *arena, struct search_result result)
     double speedup = json_number_at(result.best, "speedup");
     const char *time = seconds_text(arena, json_number_at(result.best, "seconds"));
     const char *how = json_object_size(json_at(result.best, "knobs"))
-                          ? sizes_text(arena, json_at(result.best, "chosen"), NULL)
+                          ? sizes_text(arena, json_at(result.best, "knobs"), NULL)
                           : "the model's plan for these sizes";
     const char *outcome =
         speedup > least_gain

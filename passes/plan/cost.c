@@ -5,6 +5,7 @@
 #include "passes/plan/tile.h"
 
 #include <math.h>
+#include <string.h>
 
 enum { ACROSS_ROWS = 1, ACROSS_LANES = 2 };
 
@@ -110,6 +111,22 @@ static bool adds_a_product(const struct expr *sum)
     return (sum->op == OP_ADD || sum->op == OP_SUB) && has_product && scalar_is_float(sum->type);
 }
 
+/* In calls of expf, as glibc 2.36 has them on a Zen 3. */
+static double call_weight(const struct expr *call)
+{
+    static const struct {
+        const char *prefix;
+        double f32, f64;
+    } weights[] = {{"expm1", 2.4, 2.2}, {"exp", 1, 1.5},    {"log1", 2, 2.1},  {"log", 1, 1.4},
+                   {"sinh", 4.5, 4},    {"tanh", 4.2, 4},   {"sin", 1.2, 2.5}, {"cos", 1.2, 2.5},
+                   {"tan", 3, 3},       {"atan", 1.8, 2.5}, {"erf", 2.7, 2.7}, {"cbrt", 3.2, 3.8},
+                   {"pow", 1.5, 3.6}};
+    for (int w = 0; w < COUNT_OF(weights); w++)
+        if (!strncmp(call->callee->name, weights[w].prefix, strlen(weights[w].prefix)))
+            return call->type == SCALAR_F32 ? weights[w].f32 : weights[w].f64;
+    return 1;
+}
+
 static void charge_operation(struct meter *meter, const struct expr *expr, int spread)
 {
     double count = instances(meter, spread), lanes = spread & ACROSS_LANES ? meter->lanes : 1;
@@ -117,7 +134,8 @@ static void charge_operation(struct meter *meter, const struct expr *expr, int s
         meter->flops += (expr->op == OP_DOT2 ? 4 : 1) * count * lanes /
                         (instances(meter, ACROSS_ROWS | ACROSS_LANES) * meter->lanes);
     if (expr->kind == EXPR_CALL && !expr->callee->is_sqrt)
-        meter->calls += count * (expr->callee->vector_name[0] && lanes > 1 ? 1 : lanes);
+        meter->calls +=
+            count * call_weight(expr) * (expr->callee->vector_name[0] && lanes > 1 ? 1 : lanes);
     else if (expr->kind == EXPR_CALL || expr->op == OP_SQRT)
         meter->slow += count * 1.25 * DIVIDE_CYCLES;
     else if (expr->op == OP_DIV || expr->op == OP_REM)

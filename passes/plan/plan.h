@@ -26,7 +26,7 @@ struct knobs {
 enum resource {
     RESOURCE_ISSUE,    /* cycles of the busiest execution unit */
     RESOURCE_CHAIN,    /* further cycles spent waiting on a dependent chain */
-    RESOURCE_CALLS,    /* calls of special functions */
+    RESOURCE_CALLS,    /* of special functions, in calls of expf */
     RESOURCE_L2_BYTES, /* bytes that come from each level */
     RESOURCE_L3_BYTES,
     RESOURCE_DRAM_BYTES,

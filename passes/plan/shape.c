@@ -17,6 +17,8 @@ enum {
     SHORT_CHAIN = 32, /* steps that the processor overlaps with the next frame's */
 };
 
+static const double BATCH_RISK = 1.2;
+
 /* What a tile needs, for one choice of axes. */
 struct demand {
     int widest; /* bytes in a lane */
@@ -213,6 +215,14 @@ static bool choose_sizes(const struct planner *planner, struct tile *tile)
     return true;
 }
 
+/* Where an axis further in would share the panels just as well, the outermost is a batch.  Whatever
+   size is assumed for it, it is often 1 or 2, and would leave most rows idle. */
+static bool has_batch_as_rows(const struct fragment *fragment, const struct tile *tile, int row)
+{
+    return row == 0 && tile->shared.count && constant_extent(tile->row) == LONG_AXIS &&
+           sizes_are_guessed(fragment->planner->region);
+}
+
 const struct node *shape_tile(const struct fragment *fragment, const struct tile *gathered,
                               int lane, int row)
 {
@@ -243,6 +253,10 @@ const struct node *shape_tile(const struct fragment *fragment, const struct tile
     node->first_nest = fragment->members.at[0].statement->nest;
     node->last_nest = fragment->members.at[fragment->members.count - 1].statement->nest;
     price_tile(fragment, node);
+    if (has_batch_as_rows(fragment, tile, row)) {
+        node->cost.spent[RESOURCE_ISSUE] *= BATCH_RISK;
+        node->cycles = cost_cycles(&node->cost, fragment->planner->target->cpu);
+    }
     return node;
 }
 

@@ -51,6 +51,8 @@ void collection_rank(struct collection *collection);
 struct entries collection_merged(struct collection *collection);
 
 json_t *entry_record(const struct entry *entry); /* a new reference */
+/* NAN where its formula does not reach those sizes. */
+double record_flops_at(struct arena *arena, const json_t *record, json_t *sizes);
 /* Adds the runs of `from` to the entry's own. */
 void entry_add_runs(struct entry *entry, json_t *from);
 

@@ -1,7 +1,10 @@
 /* Reading the JSON Lines that a program built with `profile` appends. */
 #include "passes/report/collection.h"
 
+#include <math.h>
 #include <string.h>
+
+#include "passes/estimate/formula.h"
 
 static json_t *member(json_t *object, const char *name)
 {
@@ -125,4 +128,18 @@ void collection_attach_profiles(struct collection *collection)
         PUSH(arena, collection->warnings,
              arena_format(arena, "ignored the timings of %zu region%s that no report holds",
                           unclaimed, unclaimed == 1 ? "" : "s"));
+}
+
+double record_flops_at(struct arena *arena, const json_t *record, json_t *sizes)
+{
+    struct sizes seen = {0};
+    const char *name;
+    json_t *size;
+    json_object_foreach (sizes, name, size)
+        PUSH(arena, seen, ((struct size){name, json_integer_value(size), SIZE_MEASURED}));
+    const struct formula *flops = formula_parse(arena, json_text_at(record, "flops.formula"));
+    const struct formula *range = formula_parse(arena, json_text_at(record, "flops_hold_when"));
+    return !flops || (range && formula_evaluate(arena, range, seen).real == 0)
+               ? NAN
+               : formula_evaluate(arena, flops, seen).real;
 }

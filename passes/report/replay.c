@@ -257,6 +257,14 @@ static void print_statement(struct printer *p, const struct statement *statement
     fputs(";\n", p->out);
 }
 
+/* In a copy, that would only keep a temporary alive. */
+static bool hands_back_an_address(const struct statement *statement)
+{
+    const struct expr *value = statement->value;
+    const struct symbol *symbol = value->kind == EXPR_INDEX ? poly_as_symbol(value->index) : NULL;
+    return !statement->depth && statement->write->address && symbol && symbol->is_address;
+}
+
 static const char *body_text(struct printer *p, struct statements statements)
 {
     char *text = NULL;
@@ -267,7 +275,8 @@ static const char *body_text(struct printer *p, struct statements statements)
         const struct statement *statement = statements.at[s];
         for (; depth < statement->depth; depth++)
             print_loop(p, statement->loop[depth]);
-        print_statement(p, statement);
+        if (!hands_back_an_address(statement))
+            print_statement(p, statement);
         int stays_open =
             s + 1 < statements.count ? statements_common_depth(statement, statements.at[s + 1]) : 0;
         for (; depth > stays_open; depth--)

@@ -6,7 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "passes/estimate/formula.h"
 #include "passes/report/words.h"
 
 enum section { SECTION_MEASURED, SECTION_LEFT, SECTION_REWRITTEN, SECTION_TRIVIAL };
@@ -38,21 +37,12 @@ static void print_below(struct output out, enum ink ink, const char *text)
 
 static double flops_in_run(struct arena *arena, const json_t *record, const json_t *run)
 {
-    struct sizes sizes = {0};
-    const char *name;
-    json_t *size;
-    json_object_foreach (json_at(run, "sizes"), name, size)
-        PUSH(arena, sizes, ((struct size){name, json_integer_value(size), SIZE_MEASURED}));
-    const struct formula *flops = formula_parse(arena, json_text_at(record, "flops.formula"));
-    const struct formula *range = formula_parse(arena, json_text_at(record, "flops_hold_when"));
-    if (range && formula_evaluate(arena, range, sizes).real == 0)
-        return NAN;
     /* A call is one thread's share, and the formula is of them all. */
     if (json_is_true(json_at(record, "all_threads")))
         return NAN;
     const json_t *first = json_array_get(json_at(record, "estimates"), 0);
     double share = 1 - json_number_value(json_at(first, "flops_saved"));
-    return flops ? share * formula_evaluate(arena, flops, sizes).real : NAN;
+    return share * record_flops_at(arena, record, json_at(run, "sizes"));
 }
 
 static void print_run(struct output out, struct arena *arena, const json_t *record, json_t *run)
