@@ -377,6 +377,33 @@ static void assume_leading_dimensions(struct arena *arena, const struct statemen
     }
 }
 
+static double points_of(const struct statement *statement)
+{
+    double points = 1;
+    for (int d = 0; d < statement->depth; d++)
+        points *= loop_length(statement->loop[d]);
+    return points;
+}
+
+/* x[i*ld] says less about the length of a row than x[i*ld + j] does. */
+static struct statements by_falling_size(struct arena *arena, struct statements statements)
+{
+    struct statements sorted = {0};
+    double *points = NEW_ARRAY(arena, double, statements.count);
+    FOR_EACH (statement, statements) {
+        double own = points_of(*statement);
+        int at = sorted.count;
+        PUSH(arena, sorted, *statement);
+        for (; at && points[at - 1] < own; at--) {
+            sorted.at[at] = sorted.at[at - 1];
+            points[at] = points[at - 1];
+        }
+        sorted.at[at] = *statement;
+        points[at] = own;
+    }
+    return sorted;
+}
+
 /* What a condition has left is a padding, or else the edge that its counters must stay below. */
 static void assume_edges(struct arena *arena, const struct statement *statement,
                          const struct poly *condition)
@@ -501,9 +528,11 @@ void assume_sizes(struct arena *arena, const struct region *region, struct sizes
     take_given(region, given);
     find_extents_and_windows(&a);
     assume_extents(&a);
-    FOR_EACH (statement, region->statements) {
+    FOR_EACH (statement, region->statements)
         FOR_EACH (condition, (*statement)->conditions)
             assume_edges(arena, *statement, *condition);
+    struct statements largest_first = by_falling_size(arena, region->statements);
+    FOR_EACH (statement, largest_first) {
         struct accesses accesses = statement_accesses(arena, *statement);
         FOR_EACH (access, accesses)
             assume_leading_dimensions(arena, *statement, *access);

@@ -9,6 +9,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+enum { LONGEST_TUPLE_BYTES = 64 };
+
 void collect_table_entries(const struct poly *poly, struct symbols *entries)
 {
     FOR_EACH (term, *poly)
@@ -89,7 +91,8 @@ static void collect_strides(const struct poly *offset, struct polys *strides)
         }
 }
 
-/* Takes whole strides out of the offset, and returns how many.  A constant goes to the nearest. */
+/* Takes whole strides out of the offset, and returns how many.  A constant goes to the nearest,
+   unless the stride is so short that it picks a member of a pair or a triple. */
 static const struct poly *take_strides(const struct poly **offset, const struct poly *stride)
 {
     struct arena *arena = stride->arena;
@@ -99,7 +102,8 @@ static const struct poly *take_strides(const struct poly **offset, const struct 
         const struct term *term = &(*offset)->at[t];
         struct term times = {0};
         if (!lead->degree && !term->degree)
-            times.coefficient = llround((double)term->coefficient / (double)lead->coefficient);
+            times.coefficient = (int64_t)(lead->coefficient <= LONGEST_TUPLE_BYTES ? floor : round)(
+                (double)term->coefficient / (double)lead->coefficient);
         else if (!term_divide(term, lead, &times))
             continue;
         taken = poly_add(taken, poly_term(arena, &times));

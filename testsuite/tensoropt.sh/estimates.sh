@@ -70,6 +70,17 @@ END
 holds "r[0]['sizes'] == {'a': 32, 'b': 1024, 'c': 3, 'd': 1026}"
 holds "set(r[0]['size_origins'].values()) == {'assumed'}"
 
+estimate <<'END'
+void f(int m, int n, int ld, const float *x, const float *z, float *y) {
+    for (int i = 0; i < m; i++) {
+        float first = x[i * ld] / 3;
+        for (int j = 0; j < n; j++)
+            y[i * n + j] = (x[i * ld + j] - first) * z[2 * (i * n + j)] + z[2 * (i * n + j) + 1];
+    }
+}
+END
+holds "r[0]['sizes']['ld'] == 1024 and r[0]['bytes_in']['formula'] == '12*m*n'"
+
 # Arithmetic is counted once, where it is written.  A scalar result is no traffic.
 estimate sizes=rows=10,n=7 <<'END'
 float f(int rows, int n, float a, const float *x, const float *b, float *restrict y) {
