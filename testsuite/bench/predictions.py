@@ -23,6 +23,10 @@ SIZES = ("medium", "large")
 LEAST_ROUNDS, MOST_ROUNDS, ROUND_SECONDS = 3, 12, 0.03
 
 
+def read(path):
+    return json.loads(path.read_text())
+
+
 def tensoropt(builder, *words):
     return subprocess.run([builder.plugin.with_name("tensoropt"), *words], cwd=builder.folder,
                           stdout=subprocess.PIPE, text=True).stdout
@@ -49,7 +53,7 @@ def measure(builder, source, sizes, tuned_sizes):
     for size in sizes:
         tuning = builder.folder / f"{source.stem}.{size}.tuning"
         result = tuning.with_suffix(".result")
-        if result.exists():
+        if result.exists() and (size not in tuned_sizes or "gain" in read(result)):
             continue
         profiled = profiled or builder.rewritten(
             "profiled", FLAGS + [f"{OPTION}profile={timings}"], source)
@@ -59,7 +63,7 @@ def measure(builder, source, sizes, tuned_sizes):
         log = tensoropt(builder, "tune", "-o", tuning, "--archdb", "host.json", "--cc", builder.gcc,
                         *["--candidates", "1"] * (size not in tuned_sizes), profiled.path, timings)
         found = {"name": f"{source.stem} {size}", "seconds": time.monotonic() - start, "log": log,
-                 "samples": json.loads(tuning.read_text())["samples"]}
+                 "samples": read(tuning)["samples"]}
         if size in tuned_sizes:
             untuned = untuned or builder.plain("untuned", plugin + FLAGS, source)
             tuned = builder.plain("tuned", plugin + FLAGS + [f"{OPTION}tuning={tuning}"], source)
@@ -113,7 +117,7 @@ def main():
             print(tensoropt(builder, "calibrate", "-o", "host.json"))
         for source in find_sources(args.paths):
             measure(builder, source, args.sizes, args.tune)
-        results = [json.loads(path.read_text()) for path in sorted(folder.glob("*.result"))]
+        results = [read(path) for path in sorted(folder.glob("*.result"))]
         print_accuracy(builder, results)
         print_gains(results)
 
