@@ -203,8 +203,11 @@ struct strings estimate_lines(struct arena *arena, const json_t *record)
 {
     struct strings lines = {0}, cpus = {0}, gpus = {0};
     if (isnan(json_number_at(record, "flops.value")) &&
-        isnan(json_number_at(record, "bytes.value")))
+        isnan(json_number_at(record, "bytes.value"))) {
+        if (!strcmp(json_text_at(record, "kind"), "declared"))
+            PUSH(arena, lines, "its formulas give no count at these sizes");
         return lines;
+    }
     PUSH(arena, cpus, intensity_text(arena, record));
     size_t index;
     json_t *estimate;
