@@ -183,6 +183,11 @@ static int errno_values(const struct expr *expr)
     return values;
 }
 
+int statement_errno_values(const struct statement *statement)
+{
+    return errno_values(statement->value) | errno_values(statement->predicate);
+}
+
 static bool writes_back_its_read(struct accesses accesses, int position)
 {
     return position && access_equal(accesses.at[0], accesses.at[position]);
@@ -198,8 +203,7 @@ struct dependences *find_dependences(struct solver *solver, struct statements st
     int *sets_errno = NEW_ARRAY(arena, int, statements.count);
     for (int s = 0; s < statements.count; s++) {
         accesses[s] = statement_accesses(arena, statements.at[s]);
-        sets_errno[s] =
-            errno_values(statements.at[s]->value) | errno_values(statements.at[s]->predicate);
+        sets_errno[s] = statement_errno_values(statements.at[s]);
     }
     for (int from = 0; from < statements.count; from++)
         for (int to = 0; to < statements.count; to++) {
@@ -246,6 +250,15 @@ struct distance dependence_glance(const struct dependences *dependences,
                                   const struct dependence *dependence, const struct poly *from,
                                   const struct poly *to)
 {
+    int64_t scale = from->count == 1 && to->count == 1 && from->at->degree && to->at->degree
+                        ? greatest_common_divisor(from->at->coefficient, to->at->coefficient)
+                        : 1;
+    if (scale > 1) {
+        const struct poly *divisor = poly_constant(from->arena, scale);
+        struct distance steps = dependence_glance(
+            dependences, dependence, poly_quotient(from, divisor), poly_quotient(to, divisor));
+        return (struct distance){steps.least * (double)scale, steps.most * (double)scale};
+    }
     const struct statement *statement = dependences->statements.at[dependence->from];
     const struct symbol *counter = poly_equal(from, to) ? poly_as_symbol(from) : NULL;
     int shared = shared_depth(dependences, dependence), level = 0;

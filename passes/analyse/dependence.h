@@ -46,6 +46,7 @@ enum { WIDEST_WINDOW = 16 };
 /* The values of a constant plus multiples of counters with constant bounds; false for any other. */
 bool constant_span(const struct statement *statement, const struct poly *poly, int64_t *least,
                    int64_t *most);
+int statement_errno_values(const struct statement *statement); /* that its calls may set */
 /* The write, then the reads. */
 struct accesses statement_accesses(struct arena *arena, const struct statement *statement);
 struct symbols statement_counters(struct arena *arena, const struct statement *statement);

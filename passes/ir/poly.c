@@ -216,6 +216,12 @@ static const struct poly *extreme(enum symbol_kind kind, const struct poly *a, c
     int64_t excess;
     if (poly_is_constant(poly_sub(a, b), &excess))
         return (excess > 0) == (kind == SYMBOL_MAX) ? a : b;
+    /* min(min(x, 1), 0) is min(x, 0). */
+    const struct symbol *inner = poly_as_symbol(a);
+    if (inner && inner->kind == kind && poly_is_constant(poly_sub(inner->left, b), NULL))
+        return extreme(kind, extreme(kind, inner->left, b), inner->right);
+    if (inner && inner->kind == kind && poly_is_constant(poly_sub(inner->right, b), NULL))
+        return extreme(kind, inner->left, extreme(kind, inner->right, b));
     return poly_symbol(a->arena, symbol_derive(kind, SCALAR_I64, a, b));
 }
 

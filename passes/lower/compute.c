@@ -357,13 +357,25 @@ static value compute_contracted(struct frame *frame, const struct expr *sum, str
     return apply(frame, OP_FMA, sum->type, operands, spot.mask);
 }
 
+/* An add is a cycle or two quicker than a multiply-add, and one sum has nothing else to wait for.
+ */
+static bool is_lone_chain(const struct frame *frame, const struct expr *sum)
+{
+    const struct expr *addend = sum->operand[!is_product(sum->operand[1])];
+    const struct stand_ins loops = frame->stand_ins;
+    return frame->rows * frame->lanes == 1 && loops.count && addend->kind == EXPR_READ &&
+           frame_register(frame, addend->access->tensor) &&
+           accesses_hold(frame->tile->unstable, addend->access);
+}
+
 static value compute_operation(struct frame *frame, const struct expr *expr, struct spot spot)
 {
     if (expr->op == OP_SELECT)
         return compute_select(frame, expr, spot);
     if ((expr->op == OP_ADD || expr->op == OP_SUB) && scalar_is_float(expr->type) &&
         permissions(frame)->contract && frame->lowering->plan->target->has_fma &&
-        (is_product(expr->operand[0]) || is_product(expr->operand[1])))
+        (is_product(expr->operand[0]) || is_product(expr->operand[1])) &&
+        !is_lone_chain(frame, expr))
         return compute_contracted(frame, expr, spot);
     value operands[3] = {0};
     bool in_lanes = !is_uniform(frame, expr, false);

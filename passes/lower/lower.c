@@ -68,8 +68,8 @@ static value prepare(struct lowering *lowering, const struct node *node, value o
                      bool *has_blocks)
 {
     struct builder *b = lowering->b;
-    if (node->strip && node->strip->height_value)
-        bind_symbol(b, poly_as_symbol(node->strip->height), evaluate(b, node->strip->height_value));
+    for (const struct strip *strip = node->strip; strip && strip->height_value; strip = strip->slab)
+        bind_symbol(b, poly_as_symbol(strip->height), evaluate(b, strip->height_value));
     if (node->tile) {
         *has_blocks |= node->tile->blocked != NULL;
         FOR_EACH (required, node->tile->required)
@@ -124,27 +124,41 @@ static void lower_strips(struct lowering *lowering, const struct node *node, val
     end_block(b);
 }
 
+/* Returns the position of the first time step, which goes on until the last has left the range. */
+static value begin_fronts(struct builder *b, const struct strip *strip, value steps)
+{
+    value lag =
+        binary(b, OP_MUL, integer(b, strip->slope), binary(b, OP_SUB, steps, integer(b, 1)));
+    return begin_for(b, evaluate(b, strip->range.lower),
+                     binary(b, OP_ADD, evaluate(b, strip->range.upper), lag),
+                     evaluate(b, strip->height));
+}
+
+static void follow_front(struct builder *b, const struct strip *strip, value front, value step)
+{
+    value first = binary(b, OP_SUB, front, binary(b, OP_MUL, integer(b, strip->slope), step));
+    break_if(b, binary(b, OP_LE, binary(b, OP_ADD, first, evaluate(b, strip->height)),
+                       evaluate(b, strip->range.lower)));
+    bind_symbol(b, strip->first, first);
+}
+
 static void lower_waves(struct lowering *lowering, const struct node *node, value free_space)
 {
     struct builder *b = lowering->b;
     const struct strip *strip = node->strip;
-    value steps = evaluate(b, strip->steps), slope = integer(b, strip->slope);
-    value end_time = evaluate(b, strip->time.range.upper);
-    value start = begin_for(b, evaluate(b, strip->time.range.lower), end_time, steps);
-    value stop = binary(b, OP_MIN, binary(b, OP_ADD, start, steps), end_time);
-    value lag =
-        binary(b, OP_MUL, slope, binary(b, OP_SUB, binary(b, OP_SUB, stop, start), integer(b, 1)));
-    value lowest = evaluate(b, strip->range.lower), highest = evaluate(b, strip->range.upper);
-    value height = evaluate(b, strip->height);
-    value front = begin_for(b, lowest, binary(b, OP_ADD, highest, lag), height);
-    value time = begin_for(b, start, stop, integer(b, 1));
-    value first =
-        binary(b, OP_SUB, front, binary(b, OP_MUL, slope, binary(b, OP_SUB, time, start)));
-    break_if(b, binary(b, OP_LE, binary(b, OP_ADD, first, height), lowest));
-    bind_symbol(b, strip->time.counter, time);
-    bind_symbol(b, strip->first, first);
+    int open = b->open.count;
+    value most = evaluate(b, strip->steps), end_time = evaluate(b, strip->time.range.upper);
+    value start = begin_for(b, evaluate(b, strip->time.range.lower), end_time, most);
+    value steps = binary(b, OP_MIN, most, binary(b, OP_SUB, end_time, start));
+    value side = strip->slab ? begin_fronts(b, strip->slab, steps) : NULL;
+    value front = begin_fronts(b, strip, steps);
+    value step = begin_for(b, integer(b, 0), steps, integer(b, 1));
+    follow_front(b, strip, front, step);
+    if (strip->slab)
+        follow_front(b, strip->slab, side, step);
+    bind_symbol(b, strip->time.counter, binary(b, OP_ADD, start, step));
     lower_child(lowering, node->children.at[0], free_space);
-    for (int loop = 0; loop < 3; loop++)
+    while (b->open.count > open)
         end_block(b);
 }
 

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-enum { MAX_SHIFT = 64 };
+enum { MAX_SHIFT = 64, MAX_SCALE = 4 };
 
 struct aligner {
     const struct fragment *fragment;
@@ -10,6 +10,7 @@ struct aligner {
     const struct links *links_of; /* by member */
     struct alignments found;
     const struct poly **position;
+    int largest_scale; /* of a counter in a position */
 };
 
 static double least_distance(const struct aligner *aligner, const struct link *link)
@@ -99,10 +100,13 @@ static struct polys candidates(const struct aligner *aligner, const struct state
 {
     struct arena *arena = aligner->fragment->planner->arena;
     struct polys positions = {0};
-    for (int d = aligner->rule == ALIGN_WAVES; d < statement->depth; d++)
-        PUSH(arena, positions, poly_symbol(arena, statement->loop[d]->counter));
+    bool shifts = aligner->rule == ALIGN_STRIPS || aligner->rule == ALIGN_WAVES;
+    for (int scale = 1; scale <= aligner->largest_scale; scale++)
+        for (int d = aligner->rule == ALIGN_WAVES; d < statement->depth; d++)
+            PUSH(arena, positions,
+                 poly_scale(poly_symbol(arena, statement->loop[d]->counter), scale));
     /* The edge of a stencil is written at one fixed position. */
-    for (int d = 0; aligner->rule == ALIGN_WAVES && d < statement->write->tensor->rank; d++)
+    for (int d = 0; shifts && d < statement->write->tensor->rank; d++)
         if (!poly_varies(statement->write->subscript[d]))
             PUSH(arena, positions, statement->write->subscript[d]);
     return positions;
@@ -134,8 +138,9 @@ static bool place_member(struct aligner *aligner, int member, bool by_dependence
     return false;
 }
 
-/* Spreads from the placed members along dependences, and failing that along shared data. */
-static bool place_all(struct aligner *aligner)
+/* Spreads from the placed members along dependences, and failing that along shared data.  Returns
+ * how many have a place. */
+static int place_all(struct aligner *aligner)
 {
     int count = aligner->fragment->members.count, placed = 1;
     for (int before = 0; placed > before;) {
@@ -147,7 +152,7 @@ static bool place_all(struct aligner *aligner)
         for (int m = 0; m < count && placed == before; m++)
             placed += place_member(aligner, m, false);
     }
-    return placed == count || aligner->rule == ALIGN_STRIPS;
+    return placed;
 }
 
 static bool is_placed(const struct aligner *aligner, const struct link *link)
@@ -199,6 +204,38 @@ static bool find_shifts(const struct aligner *aligner, struct alignment *alignme
     return true;
 }
 
+/* Whether some statement takes every second, third or fourth of the rows that another makes. */
+static bool has_subsampling(const struct fragment *fragment)
+{
+    FOR_EACH (link, fragment->links) {
+        const struct access *access = link->dependence->to_access;
+        for (int d = 0; access && d < access->tensor->rank; d++)
+            FOR_EACH (term, *access->subscript[d])
+                if (term->degree == 1 && term->factor[0]->kind == SYMBOL_COUNTER &&
+                    term->coefficient > 1 && term->coefficient <= MAX_SCALE)
+                    return true;
+    }
+    return false;
+}
+
+/* At the least scale of the seed that gives the most members a place.  Returns their number. */
+static int place_from(struct aligner *aligner, int seed, struct symbol *counter)
+{
+    struct arena *arena = aligner->fragment->planner->arena;
+    int count = aligner->fragment->members.count, most = 0;
+    const struct poly **best = NULL;
+    for (int scale = 1; scale <= aligner->largest_scale && most < count; scale++) {
+        aligner->position = NEW_ARRAY(arena, const struct poly *, count);
+        int placed = try_position(aligner, seed, poly_scale(poly_symbol(arena, counter), scale))
+                         ? place_all(aligner)
+                         : 0;
+        best = placed > most ? aligner->position : best;
+        most = placed > most ? placed : most;
+    }
+    aligner->position = best;
+    return most;
+}
+
 struct alignments find_alignments(const struct fragment *fragment, enum alignment_rule rule)
 {
     struct arena *arena = fragment->planner->arena;
@@ -212,13 +249,17 @@ struct alignments find_alignments(const struct fragment *fragment, enum alignmen
     for (int m = 0; m < count; m++)
         if (fragment->members.at[m].statement->depth > fragment->members.at[seed].statement->depth)
             seed = m;
-    struct aligner aligner = {.fragment = fragment, .rule = rule, .links_of = links_of};
+    struct aligner aligner = {
+        .fragment = fragment,
+        .rule = rule,
+        .links_of = links_of,
+        .largest_scale = rule == ALIGN_STRIPS && has_subsampling(fragment) ? MAX_SCALE : 1};
     const struct statement *deepest = fragment->members.at[seed].statement;
     for (int d = rule == ALIGN_WAVES; d < deepest->depth; d++) {
-        aligner.position = NEW_ARRAY(arena, const struct poly *, count);
+        int placed = place_from(&aligner, seed, deepest->loop[d]->counter);
         struct alignment alignment = {aligner.position, 0};
-        if (try_position(&aligner, seed, poly_symbol(arena, deepest->loop[d]->counter)) &&
-            place_all(&aligner) && (rule == ALIGN_PARALLEL || find_shifts(&aligner, &alignment)))
+        if ((rule == ALIGN_STRIPS ? placed > 0 : placed == count) &&
+            (rule == ALIGN_PARALLEL || find_shifts(&aligner, &alignment)))
             PUSH(arena, aligner.found, alignment);
     }
     return aligner.found;

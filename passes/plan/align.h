@@ -18,7 +18,8 @@ enum alignment_rule {
 };
 
 struct alignment {
-    const struct poly **position; /* of each member: a counter or a constant, and its shift */
+    const struct poly *
+        *position; /* of each member: a multiple of a counter or a constant, and its shift */
     int64_t slope;
 };
 

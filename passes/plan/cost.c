@@ -25,6 +25,8 @@ enum {
     FORWARDING_CYCLES = 8, /* from a store to the load that needs it */
 };
 
+static const double HIDDEN_SHARE = 0.5;
+
 /* Operations in one step of one statement, over a whole tile. */
 struct meter {
     const struct planner *planner;
@@ -86,6 +88,15 @@ static bool is_transposed(const struct meter *meter, const struct access *access
                : meter->tile->whole_rows && is_contiguous(arena, access, meter->tile->row.counter);
 }
 
+/* Backwards, or every other element. */
+static bool is_shuffled(struct arena *arena, const struct access *access,
+                        const struct symbol *counter)
+{
+    const struct poly *stride = access_stride(arena, access, counter);
+    int64_t bytes = scalar_bytes(access->tensor->type);
+    return stride && (poly_is(stride, -bytes) || (poly_is(stride, 2 * bytes) && bytes >= 4));
+}
+
 static void charge_access(struct meter *meter, const struct expr *read, bool is_store)
 {
     const struct access *access = read->access;
@@ -97,8 +108,10 @@ static void charge_access(struct meter *meter, const struct expr *read, bool is_
     meter->bytes += count * lanes * bytes;
     if (lanes > 1 && !is_contiguous(meter->planner->arena, access, meter->lane)) {
         bool in_blocks = !is_store && is_transposed(meter, access);
-        moves = in_blocks ? lanes * bytes / 16 : lanes;
-        meter->arithmetic += count * (in_blocks ? 1 + moves / 2 : 1.5 * moves);
+        bool in_pairs = !is_store && is_shuffled(meter->planner->arena, access, meter->lane);
+        moves = in_pairs ? 2 : in_blocks ? lanes * bytes / 16 : lanes;
+        meter->arithmetic +=
+            count * (in_blocks || in_pairs ? 1 + moves / 2 : (bytes < 4 ? 3 : 1.5) * moves);
     }
     *(is_store ? &meter->stores : &meter->loads) += count * moves;
 }
@@ -251,9 +264,15 @@ static bool is_reordered(const struct tile *tile, const struct statement *statem
     return false;
 }
 
-/* `neighbours` statements share its innermost loop, and so hide one another's chains. */
+/* The statements of one innermost loop, whose work goes on while any of them waits. */
+struct company {
+    int count;
+    double busy_cycles, chain_cycles;
+};
+
 static void charge_statement(const struct planner *planner, const struct tile *tile,
-                             const struct statement *statement, int neighbours, struct node *node)
+                             const struct statement *statement, struct company *company,
+                             struct node *node)
 {
     struct arena *arena = planner->arena;
     struct meter meter = {planner, tile, statement, .lanes = tile->lanes,
@@ -284,10 +303,10 @@ static void charge_statement(const struct planner *planner, const struct tile *t
     if (walks_down_columns(arena, tile, statement))
         issue *= 1.2;
     double *spent = node->cost.spent;
-    spent[RESOURCE_ISSUE] += steps * issue + entries * setup / neighbours;
+    spent[RESOURCE_ISSUE] += steps * issue + entries * setup / company->count;
     if (reordered)
-        spent[RESOURCE_ISSUE] +=
-            entries * FOLD_CYCLES * (tile->vectors == 1 ? GCC_FOLDS : tile->rows + 1) / neighbours;
+        spent[RESOURCE_ISSUE] += entries * FOLD_CYCLES *
+                                 (tile->vectors == 1 ? GCC_FOLDS : tile->rows + 1) / company->count;
     if (statement->conditions.count && statement->depth) {
         /* Where they fail, the loops run and test them all the same. */
         struct statement tests = *statement;
@@ -300,10 +319,11 @@ static void charge_statement(const struct planner *planner, const struct tile *t
             spent[RESOURCE_ISSUE] += steps_of(&meter, &all) * statement->conditions.count / 2;
     }
     spent[RESOURCE_CALLS] += steps * meter.calls;
-    if (statement->depth && !reordered)
-        spent[RESOURCE_CHAIN] += fmax(0, steps - 4 * entries) *
-                                 fmax(0, chain_cycles(&meter, statement->value) / neighbours -
-                                             issue - CALL_CYCLES * meter.calls);
+    double waiting = statement->depth && !reordered ? fmax(0, steps - 4 * entries) : 0;
+    company->busy_cycles += waiting * (issue + CALL_CYCLES * meter.calls);
+    if (waiting > 0)
+        company->chain_cycles =
+            fmax(company->chain_cycles, waiting * chain_cycles(&meter, statement->value));
     node->l1_bytes += steps * meter.bytes;
     node->flops += m.points * meter.flops;
 }
@@ -311,14 +331,28 @@ static void charge_statement(const struct planner *planner, const struct tile *t
 static void charge_statements(const struct planner *planner, const struct tile *tile,
                               struct statements statements, struct node *node)
 {
-    FOR_EACH (statement, statements) {
-        int neighbours = 0;
-        FOR_EACH (other, statements)
-            neighbours += (*other)->depth == (*statement)->depth &&
-                          (other == statement || !(*other)->conditions.count) &&
-                          statements_common_depth(*other, *statement) == (*other)->depth;
-        charge_statement(planner, tile, *statement, neighbours, node);
+    for (int first = 0, end; first < statements.count; first = end) {
+        int depth = statements.at[first]->depth;
+        for (end = first + 1;
+             end < statements.count && statements.at[end]->depth == depth &&
+             statements_common_depth(statements.at[first], statements.at[end]) == depth;)
+            end++;
+        struct company company = {.count = end - first};
+        for (int s = first; s < end; s++)
+            charge_statement(planner, tile, statements.at[s], &company, node);
+        node->cost.spent[RESOURCE_CHAIN] += fmax(0, company.chain_cycles - company.busy_cycles);
     }
+}
+
+/* Data arrives while a chain waits.  `before` is the cost without the statements that wait. */
+static void hide_chains(const struct planner *planner, struct cost *cost, struct cost before)
+{
+    struct cost traffic = {0};
+    for (int r = RESOURCE_L2_BYTES; r < RESOURCE_COUNT; r++)
+        traffic.spent[r] = cost->spent[r] - before.spent[r];
+    cost->spent[RESOURCE_CHAIN] = fmax(
+        before.spent[RESOURCE_CHAIN],
+        cost->spent[RESOURCE_CHAIN] - HIDDEN_SHARE * cost_cycles(&traffic, planner->target->cpu));
 }
 
 static void charge_panels(const struct planner *planner, const struct tile *tile, struct node *node)
@@ -328,11 +362,11 @@ static void charge_panels(const struct planner *planner, const struct tile *tile
     by_lane.row = (struct axis){0};
     by_lane.rows = 1;
     FOR_EACH (panel, tile->lane_panels)
-        charge_statement(planner, &by_lane, panel->fill, 1, node);
+        charge_statement(planner, &by_lane, panel->fill, &(struct company){.count = 1}, node);
     by_row.lane = (struct axis){0};
     by_row.lanes = by_row.vectors = 1;
     FOR_EACH (panel, tile->row_panels)
-        charge_statement(planner, &by_row, panel->fill, 1, node);
+        charge_statement(planner, &by_row, panel->fill, &(struct company){.count = 1}, node);
 }
 
 void price_tile(const struct fragment *fragment, struct node *node)
@@ -343,6 +377,8 @@ void price_tile(const struct fragment *fragment, struct node *node)
     charge_panels(planner, node->tile, node);
     node->cost.spent[RESOURCE_ISSUE] += node->tile->blocked ? BLOCKED_ENTRY_CYCLES : ENTRY_CYCLES;
     charge_traffic(fragment, node->tile, &node->cost);
+    if (!node->tile->lane.counter)
+        hide_chains(planner, &node->cost, (struct cost){0});
     arena_release(planner->arena, mark);
     node->cycles = cost_cycles(&node->cost, planner->target->cpu);
     planner->steps += node->tile->statements.count;
@@ -389,7 +425,8 @@ static bool gcc_vectorises(const struct fragment *fragment, int member)
             return false;
     FOR_EACH (access, fragment->members.at[member].accesses)
         if ((*access)->address && access_uses(*access, loop->counter) &&
-            !is_contiguous(planner->arena, *access, loop->counter))
+            !is_contiguous(planner->arena, *access, loop->counter) &&
+            (*access == statement->write || !is_shuffled(planner->arena, *access, loop->counter)))
             return false;
     bool may_reorder = !scalar_is_float(statement->value->type) || loop->may_reassociate ||
                        planner->region->permissions.reassociate;
@@ -429,8 +466,15 @@ struct node price_as_written(const struct fragment *fragment)
     }
     source.reordered_lanes = planner->request->gcc_vector_bytes / widest;
     struct node node = {.tile = &source};
-    charge_statements(planner, &source, source.statements, &node);
-    charge_traffic(fragment, &source, &node.cost);
+    struct statements all = source.statements;
+    for (int first = 0, end; first < all.count; first = end) {
+        end = loop_end(all, first, 0);
+        source.statements = (struct statements){all.at + first, end - first, 0};
+        struct cost before = node.cost;
+        charge_statements(planner, &source, source.statements, &node);
+        charge_traffic(fragment, &source, &node.cost);
+        hide_chains(planner, &node.cost, before);
+    }
     node.tile = NULL;
     node.cycles = cost_cycles(&node.cost, planner->target->cpu);
     return node;

@@ -23,7 +23,8 @@ double measure_axis(struct axis axis);
 int cache_bytes(const struct cpu *cpu, int level);
 bool moves_through_memory(struct arena *arena, const struct statement *statement,
                           const struct symbol *counter);
-void size_caches(const struct fragment *whole); /* before anything is priced */
+void size_caches(struct planner *planner,
+                 struct statements statements); /* before anything is priced */
 bool sizes_are_guessed(const struct region *region);
 
 /* The bytes of one array that some statements touch. */

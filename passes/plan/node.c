@@ -91,6 +91,9 @@ static void open_strip(struct page *page, const struct strip *strip)
 {
     if (strip->time.counter)
         open_loop(page, strip->time, "steps", NULL);
+    if (strip->slab)
+        open_loop(page, (struct axis){strip->slab->first, strip->slab->range},
+                  poly_text(strip->slab->height), NULL);
     open_loop(page, (struct axis){strip->first, strip->range}, poly_text(strip->height), NULL);
     if (strip->time.counter)
         open_block(

@@ -84,7 +84,8 @@ struct strip {
     struct axis time;
     const struct poly *steps;
     int64_t slope;
-    int budget_bytes; /* that the height is chosen for */
+    const struct strip *slab; /* a second axis that moves with time, outside this one; or null */
+    int budget_bytes;         /* that the height is chosen for */
 };
 
 /* The part of a tensor that is alive at one time, kept in scratch memory. */

@@ -7,6 +7,7 @@
 #include "passes/plan/summary.h"
 #include "passes/plan/threshold.h"
 #include "passes/plan/tile.h"
+#include "passes/plan/versions.h"
 
 #include <math.h>
 
@@ -16,86 +17,27 @@ static const double LEAST_GAIN = 1.2, FUSED_GAIN = 1.1, LONE_LOOP_GAIN = 1.7;
 /* Below this, a kernel is not worth versions for special sizes. */
 static const double MODEST_GAIN = 2;
 
-/* An array that shrinks to a strip stays in cache, however wrong the guess at its size. */
-static const double SHRUNK_GAIN = 1.05;
+enum { TRIVIAL_SIZE = 8 };
 
-enum { TRIVIAL_SIZE = 8, CHAIN_LINKS = 2 };
-
-static struct fragment whole_region(struct planner *planner, struct privatised privatised)
+static const bool *find_ties(struct version version)
 {
-    struct fragment outside = {.planner = planner, .context = planner->region->known};
-    FOR_EACH (tensor, privatised.contained)
-        PUSH(planner->arena, outside.locals,
-             CLONE(planner->arena, struct buffer, &(struct buffer){.tensor = *tensor}));
-    struct fragment whole = fragment_of(&outside, privatised.statements);
-    whole.is_whole = true;
-    size_caches(&whole);
-    if (!sizes_are_guessed(planner->region))
-        settle_in_caches(&whole);
-    return whole;
-}
-
-/* Expanding an array over a loop frees that loop's rounds, but rules out plans that need the array
-   whole, so both are tried. */
-static const struct node *with_arrays_expanded(const struct fragment *as_written,
-                                               struct statements statements,
-                                               const struct node *root)
-{
-    struct planner *planner = as_written->planner;
-    struct statements lent =
-        privatise_workspaces(planner->solver, statements, planner->region->known);
-    struct privatised privatised = privatise(planner->solver, lent, planner->region->known, true);
-    if (!privatised.expanded_memory && lent.count == statements.count)
-        return root;
-    struct fragment whole = whole_region(planner, privatised);
-    const struct node *expanded = plan_fragment(&whole);
-    bool is_safer = expanded && !expanded->borrows_memory && privatised.expanded_memory &&
-                    sizes_are_guessed(planner->region) &&
-                    expanded->cycles < SHRUNK_GAIN * root->cycles;
-    return is_safer ? expanded : cheaper(as_written, root, expanded);
-}
-
-/* The sizes decide which order of a chain of products is less work, so the kernel has both. */
-static const struct node *with_chains(struct planner *planner, struct privatised privatised,
-                                      const struct node *as_written, struct strings *changes,
-                                      int links)
-{
-    struct arena *arena = planner->arena;
-    struct rechaining other = links && planner->region->permissions.reassociate
-                                  ? rechain_products(arena, privatised)
-                                  : (struct rechaining){0};
-    if (!other.statements.count)
-        return as_written;
-    privatised = privatise(planner->solver, other.statements, planner->region->known, false);
-    struct fragment whole = whole_region(planner, privatised);
-    whole.is_whole = false;
-    const struct node *reordered = plan_fragment(&whole);
-    if (!reordered)
-        return as_written;
-    name_once(arena, changes, "matrix chain reordered");
-    struct polys conditions = {0};
-    PUSH(arena, conditions, other.saving);
-    struct node *choice =
-        node_choice(arena, conditions,
-                    with_chains(planner, privatised, reordered, changes, links - 1), as_written);
-    if (poly_estimate(other.saving) >= 0) {
-        choice->cost = reordered->cost;
-        choice->cycles = reordered->cycles;
-        choice->flops = reordered->flops;
-    }
-    return choice;
-}
-
-static const bool *find_ties(struct arena *arena, const struct region *region,
-                             const struct node *root)
-{
-    bool *tied = NEW_ARRAY(arena, bool, region->nest_count + 1);
+    const struct node *root = version.root;
     bool in_parts = root->kind == NODE_SEQUENCE && !root->buffers.count;
     struct nodes parts = in_parts ? root->children : (struct nodes){&root, 1, 1};
     FOR_EACH (part, parts)
         for (int nest = (*part)->first_nest; nest < (*part)->last_nest; nest++)
-            tied[nest] = true;
-    return tied;
+            version.tied[nest] = true;
+    return version.tied;
+}
+
+static int longest_tie(const struct region *region, const bool *tied)
+{
+    int longest = 0;
+    for (int nest = 0, length = 1; nest + 1 < region->nest_count; nest++) {
+        length = tied[nest] ? length + 1 : 1;
+        longest = length > 1 && length > longest ? length : longest;
+    }
+    return longest;
 }
 
 static bool is_lone_loop(const struct region *region)
@@ -195,22 +137,24 @@ const struct plan *plan_region(struct arena *arena, const struct region *region,
                           .tied = NEW_ARRAY(arena, bool, region->nest_count + 1)};
     describe_region(arena, region, &plan->summary);
 
-    struct strings changes = {0};
+    struct version version = {.tied = NEW_ARRAY(arena, bool, region->nest_count + 1)};
     struct statements statements =
         simplify_statements(arena, forward_stores(arena, share_twins(arena, region->statements)),
-                            &region->permissions, &changes);
-    struct privatised privatised = privatise(planner.solver, statements, region->known, false);
-    struct fragment whole = whole_region(&planner, privatised);
+                            &region->permissions, &version.float_changes);
+    version.privatised = privatise(planner.solver, statements, region->known, false);
+    size_caches(&planner, statements);
+    struct fragment whole = whole_region(&planner, version.privatised);
     struct node source = price_as_written(&whole);
     plan->summary.as_written = source.cost;
     plan->summary.l1_bytes_as_written = source.l1_bytes;
 
-    const struct node *root = is_trivial(region) && !request->force ? NULL : plan_fragment(&whole);
-    if (root) {
-        root = with_arrays_expanded(&whole, statements, root);
-        root = with_chains(&planner, privatised, root, &changes, CHAIN_LINKS);
-        plan->tied = find_ties(arena, region, root);
+    version.root = is_trivial(region) && !request->force ? NULL : plan_fragment(&whole);
+    if (version.root) {
+        version = best_version(&whole, version, statements);
+        plan->summary.fused_loops = longest_tie(region, version.tied);
+        plan->tied = find_ties(version);
     }
+    const struct node *root = version.root;
     if (!root && is_over_budget(&planner))
         plan->tied = tied_in_halves(arena, region);
     if (root && !request->force)
@@ -226,7 +170,9 @@ const struct plan *plan_region(struct arena *arena, const struct region *region,
                                   source.cycles < MODEST_GAIN * root->cycles && !request->force);
         plan->is_bound_by_memory = !heaviest_tile(root)->tile->row.counter &&
                                    root->cost.spent[RESOURCE_ISSUE] < root->cycles / 2;
-        plan->summary.float_changes = changes;
+        plan->summary.float_changes = version.float_changes;
+        plan->summary.eliminated = version.eliminated;
+        plan->summary.shrunk = version.shrunk;
         describe_plan(&whole, plan->root, &plan->summary);
     }
     solver_free(planner.solver);

@@ -15,6 +15,10 @@ const struct node *plan_waves(const struct fragment *fragment);
 /* A triangular, dependent nest goes block by block, so that most of it becomes independent. */
 const struct node *plan_blocks(const struct fragment *fragment);
 
+/* Whether the members that are in loops at all are in nests with the same bounds. */
+bool has_like_loops(const struct fragment *fragment);
+/* Such nests become one, though a sum keeps its steps in order. */
+const struct node *plan_serial(const struct fragment *fragment);
 /* A nest is cut at the one step that changes what all its other steps read. */
 const struct node *plan_pivots(const struct fragment *fragment);
 

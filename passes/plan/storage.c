@@ -5,10 +5,11 @@
 
 #include <math.h>
 
-/* Whether every access has this subscript at a small constant offset from its statement's position.
- */
+/* Whether every access has `scale` times this subscript at a small constant offset from its
+   statement's position. */
 static bool follows(const struct fragment *fragment, struct round round,
-                    const struct tensor *tensor, int dimension, int64_t *least, int64_t *most)
+                    const struct tensor *tensor, int dimension, int64_t scale, int64_t *least,
+                    int64_t *most)
 {
     *least = INT64_MAX;
     *most = INT64_MIN;
@@ -17,15 +18,28 @@ static bool follows(const struct fragment *fragment, struct round round,
             int64_t low, high;
             if ((*access)->tensor != tensor)
                 continue;
-            if (!constant_span(fragment->members.at[m].statement,
-                               poly_sub((*access)->subscript[dimension], round.position[m]), &low,
-                               &high) ||
+            if (!constant_span(
+                    fragment->members.at[m].statement,
+                    poly_sub(poly_scale((*access)->subscript[dimension], scale), round.position[m]),
+                    &low, &high) ||
                 high - low > WIDEST_WINDOW)
                 return false;
             *least = low < *least ? low : *least;
             *most = high > *most ? high : *most;
         }
     return *least <= *most;
+}
+
+/* Of the counter in the position of the statement that first touches the tensor. */
+static int64_t scale_of(const struct fragment *fragment, struct round round,
+                        const struct tensor *tensor)
+{
+    for (int m = 0; m < fragment->members.count; m++)
+        FOR_EACH (term, *round.position[m])
+            if (term->degree == 1 && term->factor[0]->kind == SYMBOL_COUNTER &&
+                member_touches(&fragment->members.at[m], tensor))
+                return term->coefficient;
+    return 1;
 }
 
 void narrow_locals(const struct fragment *fragment, struct round round, struct buffers *inside,
@@ -35,13 +49,14 @@ void narrow_locals(const struct fragment *fragment, struct round round, struct b
     struct arena *arena = fragment->planner->arena;
     FOR_EACH (local, fragment->locals)
         for (int d = 0; d < (*local)->tensor->rank; d++) {
-            int64_t least, most;
-            if (!follows(fragment, round, (*local)->tensor, d, &least, &most) ||
-                most - least > MOST_HALO)
+            int64_t least, most, scale = scale_of(fragment, round, (*local)->tensor);
+            if (scale < 1 || !follows(fragment, round, (*local)->tensor, d, scale, &least, &most) ||
+                most - least > (scale > 1 ? 0 : MOST_HALO))
                 continue;
             struct buffer *narrowed = CLONE(arena, struct buffer, *local);
-            narrowed->origin[d] = poly_offset(round.first, least);
-            narrowed->extent[d] = poly_offset(round.height, most - least);
+            narrowed->origin[d] =
+                poly_quotient(poly_offset(round.first, least), poly_constant(arena, scale));
+            narrowed->extent[d] = poly_offset(round.height, most - least + (scale > 1));
             narrowed->halo = (int)(most - least);
             narrowed->sliding = d;
             struct buffers *kind = narrowed->halo ? sliding : inside;

@@ -1,4 +1,4 @@
-/* Plans that repeat a body: as a loop, over strips, and over strips that move with time.
+/* Plans that repeat a body: as a loop, or over strips.
 
        for (y) a[y] = f(x[y]);                for (first = ...; first < ...; first += height) {
        for (y) b[y] = a[y - 1] + a[y + 1];        for (y in strip)     a[y] = f(x[y]);
@@ -11,12 +11,11 @@
 #include "passes/plan/cost.h"
 #include "passes/plan/search.h"
 #include "passes/plan/storage.h"
-#include "passes/plan/summary.h"
 #include "passes/plan/tile.h"
 
 #include <math.h>
 
-enum { LEAST_WAVE_STEPS = 32, LEAST_WAVE_HEIGHT = 4 };
+enum { TILE_HEIGHT = 16 };
 
 static bool rounds_are_independent(const struct fragment *fragment,
                                    const struct poly *const *position)
@@ -102,6 +101,22 @@ void centre_strip(const struct strip *strip)
     strip->first->size -= (int64_t)(fmin(height, length) / 2);
 }
 
+/* Solved for the counter, so that they become the bounds of its loop. */
+static struct polys positions_within(struct range window, const struct poly *position)
+{
+    struct arena *arena = position->arena;
+    FOR_EACH (term, *position)
+        if (term->degree == 1 && term->factor[0]->kind == SYMBOL_COUNTER && term->coefficient > 1) {
+            const struct poly *scale = poly_constant(arena, term->coefficient);
+            const struct poly *rounding =
+                poly_offset(poly_sub(poly_term(arena, term), position), term->coefficient - 1);
+            window = (struct range){poly_quotient(poly_add(window.lower, rounding), scale),
+                                    poly_quotient(poly_add(window.upper, rounding), scale)};
+            return range_constraints(window, poly_symbol(arena, term->factor[0]));
+        }
+    return range_constraints(window, position);
+}
+
 struct fragment strip_body(const struct fragment *fragment, const struct alignment *alignment,
                            const struct strip *strip, struct buffers *sliding)
 {
@@ -113,7 +128,7 @@ struct fragment strip_body(const struct fragment *fragment, const struct alignme
     for (int m = 0; m < fragment->members.count; m++) {
         struct member member = fragment->members.at[m];
         member.statement = statement_restrict(arena, member.statement,
-                                              range_constraints(window, alignment->position[m]));
+                                              positions_within(window, alignment->position[m]));
         PUSH(arena, body.members, member);
     }
     body.context =
@@ -151,9 +166,8 @@ static const struct poly *slice_bytes(const struct fragment *fragment,
     return moves ? bytes : NULL;
 }
 
-/* Each tensor counts once, by its largest access. */
-static const struct poly *position_bytes(const struct fragment *fragment,
-                                         const struct alignment *alignment, int first_loop)
+const struct poly *position_bytes(const struct fragment *fragment,
+                                  const struct alignment *alignment, int first_loop)
 {
     struct arena *arena = fragment->planner->arena;
     struct arrays LIST(const struct tensor *) seen = {0};
@@ -177,7 +191,7 @@ static const struct poly *position_bytes(const struct fragment *fragment,
     return poly_max(sum, poly_constant(arena, 1));
 }
 
-static const struct poly *positions_in(int budget, const struct poly *bytes)
+const struct poly *positions_in(int budget, const struct poly *bytes)
 {
     return poly_quotient(poly_constant(bytes->arena, budget), bytes);
 }
@@ -249,6 +263,10 @@ static const struct node *strips_of(const struct fragment *fragment,
         return NULL;
     strip->budget_bytes = budget;
     set_height(strip, positions_in(budget, bytes));
+    /* It is priced with room for a tile, to which it will be rounded up. */
+    int64_t *height = &poly_as_symbol(strip->height)->size;
+    *height = (int64_t)fmax((double)*height,
+                            fmin(TILE_HEIGHT, BUFFER_BYTES / 2.0 / poly_estimate(bytes)));
     centre_strip(strip);
     struct buffers sliding = {0};
     struct fragment body = strip_body(fragment, alignment, strip, &sliding);
@@ -284,11 +302,33 @@ static bool has_panels(struct arena *arena, const struct node *node)
     return false;
 }
 
+/* A strip is priced in the middle of its range, which must be typical of all that matters. */
+static bool spans_alike(const struct fragment *fragment, const struct alignment *alignment)
+{
+    struct arena *arena = fragment->planner->arena;
+    double longest = 0, most_work = 0, *length = NEW_ARRAY(arena, double, fragment->members.count);
+    double *work = NEW_ARRAY(arena, double, fragment->members.count);
+    for (int m = 0; m < fragment->members.count; m++) {
+        struct measure own = measure(arena, (struct axes){0}, fragment->members.at[m].statement);
+        for (int d = 0; d < own.depth; d++)
+            length[m] =
+                poly_uses(alignment->position[m], own.counter[d]) ? own.trips[d] : length[m];
+        longest = fmax(longest, length[m]);
+        most_work = fmax(most_work, work[m] = own.points);
+    }
+    for (int m = 0; m < fragment->members.count; m++)
+        if (length[m] < longest / 5 && work[m] > most_work / 50)
+            return false;
+    return true;
+}
+
 /* Panels are packed anew for each strip, so there a strip larger than the cache may pay. */
 static const struct node *best_strips(const struct fragment *fragment,
                                       const struct alignment *alignment)
 {
     const struct planner *planner = fragment->planner;
+    if (!spans_alike(fragment, alignment))
+        return NULL;
     const struct poly *bytes = position_bytes(fragment, alignment, 0);
     int usual = cache_bytes(planner->target->cpu, 1) / 2048;
     int budget = 1024 * knob(planner, KNOB_STRIP_KIB, usual, 1, BUFFER_BYTES / 1024);
@@ -319,8 +359,8 @@ static bool take_turns(const struct fragment *fragment, const struct alignment *
     return true;
 }
 
-static const struct node *strips_between(const struct fragment *fragment,
-                                         const struct alignment *alignment)
+const struct node *plan_in_turns(const struct fragment *fragment, const struct alignment *alignment,
+                                 aligned_planner *plan_aligned)
 {
     struct arena *arena = fragment->planner->arena;
     enum turn *turn = NEW_ARRAY(arena, enum turn, fragment->members.count);
@@ -333,7 +373,7 @@ static const struct node *strips_between(const struct fragment *fragment,
         if (turn[m] == WITHIN)
             PUSH(arena, positions, alignment->position[m]);
     }
-    /* A shorter run has the same strips. */
+    /* A shorter run would do the same. */
     if (members[WITHIN].count < 2 || turn[0] != WITHIN ||
         turn[fragment->members.count - 1] != WITHIN)
         return NULL;
@@ -344,7 +384,7 @@ static const struct node *strips_between(const struct fragment *fragment,
         struct fragment part = fragment_part(fragment, members[t]);
         part.in_strip = true;
         const struct node *next = t == WITHIN
-                                      ? best_strips(&part, &(struct alignment){positions.at, 0})
+                                      ? plan_aligned(&part, &(struct alignment){positions.at, 0})
                                       : plan_fragment(&part);
         if (!next)
             return NULL;
@@ -358,79 +398,6 @@ const struct node *plan_strips(const struct fragment *fragment)
     struct alignments alignments = find_alignments(fragment, ALIGN_STRIPS);
     const struct node *best = NULL;
     FOR_EACH (alignment, alignments)
-        best = cheaper(fragment, best, strips_between(fragment, alignment));
-    return best;
-}
-
-/* The strips of all the steps together fill the second cache or, where that would leave too few
-   steps to pay, part of the third. */
-static void size_wave(const struct planner *planner, struct strip *strip, const struct poly *bytes)
-{
-    struct arena *arena = planner->arena;
-    const struct cpu *cpu = planner->target->cpu;
-    int budget = 1024 * knob(planner, KNOB_STRIP_KIB, cache_bytes(cpu, 1) / 2048, 1, 1 << 16);
-    const struct poly *per_step = poly_scale(bytes, strip->slope ? strip->slope : 1);
-    const struct poly *few = poly_min(positions_in(cache_bytes(cpu, 2) / 3, per_step),
-                                      poly_constant(arena, LEAST_WAVE_STEPS));
-    strip->steps = poly_max(poly_max(positions_in(budget, per_step), few), poly_constant(arena, 1));
-    if (planner->request->knobs.value[KNOB_TIME_STEPS])
-        strip->steps = poly_constant(arena, knob(planner, KNOB_TIME_STEPS, 1, 1, 1024));
-    strip->budget_bytes = budget;
-    set_height(strip, poly_max(positions_in(budget / 2, bytes),
-                               poly_min(positions_in(budget, bytes),
-                                        poly_constant(arena, LEAST_WAVE_HEIGHT))));
-}
-
-static const struct node *waves_of(const struct fragment *fragment,
-                                   const struct alignment *alignment)
-{
-    struct arena *arena = fragment->planner->arena;
-    const struct loop *time = fragment_outer_loop(fragment);
-    struct strip *strip = strip_along(fragment, alignment);
-    if (!strip)
-        return NULL;
-    strip->time =
-        (struct axis){time->counter, bounds_range((struct bounds){time->lower, time->upper})};
-    const struct poly *bytes = position_bytes(fragment, alignment, 1);
-    size_wave(fragment->planner, strip, bytes);
-    centre_strip(strip);
-    double rounds = measure_axis(strip->time);
-    double steps = fmin(poly_estimate(strip->steps), rounds);
-
-    struct fragment around = strip_body(fragment, alignment, strip, NULL);
-    around.context =
-        polys_join(arena, around.context,
-                   range_constraints(strip->time.range, poly_symbol(arena, time->counter)));
-    struct fragment body = fragment_of(&around, fragment_loop_body(&around));
-    double live =
-        poly_estimate(bytes) * (poly_estimate(strip->height) + steps * (double)strip->slope);
-    for (int level = 0; level < CACHE_LEVELS; level++)
-        body.fits[level] |= live <= cache_bytes(fragment->planner->target->cpu, level);
-    struct node *node = plan_repeated(fragment, &body, strip);
-    if (!node)
-        return NULL;
-    for (int level = 0; level < CACHE_LEVELS; level++)
-        if (body.fits[level])
-            node->cost.spent[RESOURCE_L2_BYTES + level] *= rounds / steps;
-    node->cycles = cost_cycles(&node->cost, fragment->planner->target->cpu);
-    return node;
-}
-
-/* Whether each round of the outer loop goes over the same elements. */
-static bool repeats_itself(const struct fragment *fragment)
-{
-    const struct statement *heaviest =
-        heaviest_statement(fragment->planner->arena, fragment_statements(fragment));
-    return !fragment->in_strip &&
-           !moves_through_memory(fragment->planner->arena, heaviest, heaviest->loop[0]->counter);
-}
-
-const struct node *plan_waves(const struct fragment *fragment)
-{
-    struct alignments alignments =
-        repeats_itself(fragment) ? find_alignments(fragment, ALIGN_WAVES) : (struct alignments){0};
-    const struct node *best = NULL;
-    FOR_EACH (alignment, alignments)
-        best = cheaper(fragment, best, waves_of(fragment, alignment));
+        best = cheaper(fragment, best, plan_in_turns(fragment, alignment, best_strips));
     return best;
 }

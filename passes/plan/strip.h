@@ -13,4 +13,16 @@ void centre_strip(const struct strip *strip);
 struct fragment strip_body(const struct fragment *fragment, const struct alignment *alignment,
                            const struct strip *strip, struct buffers *sliding);
 
+/* Of the data at one position, over the loops from `first_loop` in.  Each tensor counts once, by
+   its largest access. */
+const struct poly *position_bytes(const struct fragment *fragment,
+                                  const struct alignment *alignment, int first_loop);
+const struct poly *positions_in(int budget, const struct poly *bytes);
+
+typedef const struct node *aligned_planner(const struct fragment *part,
+                                           const struct alignment *alignment);
+/* Plans the members that have a position that way, and the others before and after them. */
+const struct node *plan_in_turns(const struct fragment *fragment, const struct alignment *alignment,
+                                 aligned_planner *plan_aligned);
+
 #endif

@@ -201,7 +201,9 @@ static void describe_node(struct arena *arena, const struct node *node,
 {
     int *knobs = summary->knobs.value;
     FOR_EACH (buffer, node->buffers) {
-        summary->scratch_bytes = BUFFER_BYTES;
+        for (int d = 0; d < (*buffer)->tensor->rank; d++)
+            if (!poly_is_constant((*buffer)->extent[d], NULL))
+                summary->scratch_bytes = BUFFER_BYTES;
         if ((*buffer)->tensor->storage == STORAGE_TEMPORARY)
             name_once(arena, &summary->shrunk, (*buffer)->tensor->name);
     }
@@ -251,6 +253,7 @@ void describe_plan(const struct fragment *whole, const struct node *root,
     summary->knobs.value[KNOB_TILE_VECTORS] = tile->lane.counter ? tile->vectors : 0;
     summary->knobs.value[KNOB_DEPTH_BLOCK] = tile->blocked ? tile->block_depth : 0;
     summary->knobs.value[KNOB_PANEL_KIB] = tile->blocked ? tile->panel_block_bytes / 1024 : 0;
+    summary->scratch_bytes = (int64_t)root->scratch_bytes;
     describe_node(arena, root, summary);
     struct tiles tiles = {0};
     collect_tiles(arena, root, &tiles);

@@ -55,14 +55,15 @@ static bool holds_its_scalars(const struct runs *runs, const struct fragment *ru
 static const struct node *plan_as_tile(const struct runs *runs, int first, int end, bool *may_grow)
 {
     struct fragment run = run_fragment(runs, first, end);
-    const struct node *best = plan_tile(&run);
+    const struct node *best = plan_tile(&run) ?: plan_serial(&run);
     if (!best && run.members.at->tile) {
         FOR_EACH (member, run.members)
             member->tile = 0;
         *may_grow = false;
         return plan_fragment(&run);
     }
-    *may_grow = !run.members.at->tile && (best || fragment_outer_loop(&run));
+    *may_grow =
+        !run.members.at->tile && (best || fragment_outer_loop(&run) || has_like_loops(&run));
     if (!fragment_outer_loop(&run))
         return best;
     if (end - first == 1 && outer_loop_carries(&run) && fragment_cycles(&run).count == 1) {

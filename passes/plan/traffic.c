@@ -134,15 +134,15 @@ bool sizes_are_guessed(const struct region *region)
 
 /* Real arrays are often far larger than assumed ones, so a plan made on a guess does not count on
    the last level to hold them. */
-void size_caches(const struct fragment *whole)
+void size_caches(struct planner *planner, struct statements statements)
 {
     enum { GUESSED_LIMIT = 3 << 20 };
-    struct planner *planner = whole->planner;
+
     double *usable = planner->usable_cache;
     for (int level = 0; level < CACHE_LEVELS; level++)
         usable[level] = cache_bytes(planner->target->cpu, level);
     if (sizes_are_guessed(planner->region)) {
-        double bytes = footprint(planner->arena, fragment_statements(whole), NO_TENSORS);
+        double bytes = footprint(planner->arena, statements, NO_TENSORS);
         usable[2] = fmin(usable[2], fmin(GUESSED_LIMIT, fmax(usable[1], bytes / 2)));
     }
 }

@@ -160,7 +160,7 @@ static void try_chain(unsigned seed, struct tally *tally)
                               &target, solver_new(&arena), .is_exhaustive = true};
     struct fragment whole = fragment_of(
         &(struct fragment){.planner = &planner, .locals = chain.locals}, chain.region.statements);
-    size_caches(&whole);
+    size_caches(&planner, chain.region.statements);
     settle_in_caches(&whole);
     double optimum = compare(&whole, BUFFER_BYTES, seed, tally);
     if (has_private)

@@ -1,0 +1,37 @@
+/* Other ways to state a region.  The search prices each like the one that the user wrote. */
+#ifndef TENSOROPT_VERSIONS_H
+#define TENSOROPT_VERSIONS_H
+
+#include "passes/plan/fragment.h"
+
+struct version {
+    struct privatised privatised;
+    const struct node *root; /* null if it has no plan */
+    struct strings float_changes, eliminated, shrunk;
+    bool *tied; /* for each nest, whether work has moved between it and the next */
+};
+
+struct fragment whole_region(struct planner *planner, struct privatised privatised);
+/* Returns the best version of `written`, which has its plan.  `statements` are its own before they
+   were privatised. */
+struct version best_version(const struct fragment *whole, struct version written,
+                            struct statements statements);
+
+/* Each of these returns no statements where it has nothing to offer. */
+
+/* Computes the `wanted` temporaries again wherever they are read, in up to `most` operations. */
+struct statements recompute_temporaries(struct arena *arena, struct privatised privatised,
+                                        struct tensors wanted, int most, bool *tied);
+/* Swaps the last two dimensions of a temporary, which becomes private. */
+struct privatised transpose_temporary(struct arena *arena, struct privatised privatised,
+                                      const struct tensor *tensor);
+/* Finds a maximum and the sum of exponentials that it scales in one pass, where that is over more
+   than `least_bytes`. */
+struct privatised merge_softmax_passes(struct arena *arena, struct privatised privatised,
+                                       double least_bytes, bool *tied);
+
+/* Without those whose values nothing reads. */
+struct privatised without_dead_statements(struct arena *arena, struct privatised privatised);
+void tie_nests(bool *tied, const struct statement *first, const struct statement *last);
+
+#endif
