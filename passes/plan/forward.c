@@ -29,12 +29,14 @@ static bool is_stored_at_once(const struct statement *set, const struct statemen
            access_equal(store->value->access, set->write);
 }
 
-/* Whether all other uses of the scalar read it later in the same step, while the array holds it. */
+/* Whether all other uses of the scalar read it later in the same step, while the array holds it.
+   One must be a sum, which is what may want a loop of its own. */
 static bool stays_at_home(struct statements all, int set)
 {
     const struct tensor *scalar = all.at[set]->write->tensor,
                         *home = all.at[set + 1]->write->tensor;
-    bool is_held = true;
+    bool is_held = true, has_sum = false;
+ const struct symbol *counter = all.at[set]->loop[all.at[set]->depth - 1]->counter;
     for (int s = 0; s < all.count; s++) {
         if (s == set || s == set + 1)
             continue;
@@ -45,8 +47,9 @@ static bool stays_at_home(struct statements all, int set)
             (!is_later || !is_held || other->write->tensor == scalar))
             return false;
         is_held &= s < set || other->write->tensor != home;
+        has_sum |= statement_touches(other, scalar) && !access_uses(other->write, counter);
     }
-    return true;
+    return has_sum;
 }
 
 struct statements forward_stores(struct arena *arena, struct statements all)
