@@ -27,10 +27,10 @@ struct subject {
 struct candidate {
     struct knobs knobs;
     /* Once it is built: */
+    bool is_untuned;  /* it has the same code as the untuned plan */
     json_t *report;   /* the caller's to release; null if the build failed */
     const char *code; /* a hash of the machine code */
     const char *library;
-    bool is_untuned; /* it has the same code as the untuned plan */
 };
 
 struct bench;

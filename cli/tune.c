@@ -379,7 +379,7 @@ static int run_tune(struct arena *arena, int argc, char **argv)
 
 const struct command tune_command = {
     "tune", "search the plans of hot regions by running them, for tuning=",
-    "Usage: tensoropt tune -o FILE [OPTION]... PATH...\n"
+    "Usage: tensoropt tune -o FILE [OPTION]... [PATH]...\n"
     "\n"
     "Builds and runs candidate plans for the hot regions of the reports at PATH, at\n"
     "the sizes that a profile among them saw. It runs code from those reports, so\n"
