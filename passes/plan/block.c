@@ -162,6 +162,9 @@ static const struct node *blocks_along(const struct fragment *fragment,
     struct strip *strip = strip_along(fragment, alignment);
     if (!strip)
         return NULL;
+    /* Heights are worked out once, before all loops. */
+    if (poly_varies(poly_sub(strip->range.upper, strip->range.lower)))
+        height = FIXED_BLOCK;
     if (height || fragment->planner->request->knobs.value[KNOB_PIVOT_BLOCK])
         strip->height =
             poly_constant(arena, knob(fragment->planner, KNOB_PIVOT_BLOCK, height, 2, 512));
