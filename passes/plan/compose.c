@@ -73,6 +73,9 @@ const struct node *followed_by(const struct fragment *fragment, const struct nod
 struct node *plan_repeated(const struct fragment *fragment, const struct fragment *body,
                            const struct strip *strip)
 {
+    for (const struct strip *each = strip; each; each = each->slab)
+        if (each->height_value && poly_varies(each->height_value))
+            return NULL;
     const struct node *inner = plan_fragment(body);
     if (!inner)
         return NULL;
