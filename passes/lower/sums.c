@@ -8,7 +8,8 @@ static bool is_sum(const struct frame *frame, const struct statement *statement,
     const struct symbol *counter = statement->loop[statement->depth - 1]->counter;
     if (!frame_register(frame, statement->write->tensor) || access_uses(statement->write, counter))
         return false;
-    accumulated_term(statement, op);
+    if (!is_exact_extreme(statement, op))
+        accumulated_term(statement, op);
     *op = *op == OP_SUB ? OP_ADD : *op;
     return true;
 }
@@ -70,6 +71,37 @@ static value lower_vectors(struct frame wide, struct statements body, int vector
     return stop;
 }
 
+static value lanes_folded(const struct frame *wide, const struct tensor *sum, int row, enum op op)
+{
+    const value *parts = frame_register(wide, sum)->at[row];
+    value all = parts[0];
+    for (int v = 1; v < wide->vectors; v++)
+        all = binary(wide->b, op, all, parts[v]);
+    return fold_lanes(wide->b, op, all);
+}
+
+/* Whether no exact extreme starts from a NaN or, given their `wide` results, ends on a zero. */
+static value order_is_hidden(const struct frame *frame, const struct frame *wide,
+                             struct statements body)
+{
+    struct builder *b = frame->b;
+    value all = constant(b, SCALAR_BOOL, 1, true);
+    FOR_EACH (statement, body) {
+        const struct tensor *sum = (*statement)->write->tensor;
+        enum op op;
+        for (int row = 0; row < frame->rows && is_sum(frame, *statement, &op) &&
+                          is_exact_extreme(*statement, &op);
+             row++) {
+            value start = frame_register(frame, sum)->at[row][0];
+            all = both(b, all,
+                       wide ? binary(b, OP_NE, lanes_folded(wide, sum, row, op),
+                                     constant(b, sum->type, 1, 0))
+                            : binary(b, OP_EQ, start, start));
+        }
+    }
+    return all;
+}
+
 value lower_reordered(struct frame *frame, struct statements body, value first, value end)
 {
     struct builder *b = frame->b;
@@ -78,21 +110,24 @@ value lower_reordered(struct frame *frame, struct statements body, value first, 
     wide.vectors = frame->tile->vectors;
     wide.mask_type = scalar_integer(frame->tile->lane_bytes, true);
     value stop = copy_of(b, first);
-    begin_if(b, binary(b, OP_GE, binary(b, OP_SUB, end, first), integer(b, wide.lanes)), 1);
+    begin_if(b,
+             both(b, binary(b, OP_GE, binary(b, OP_SUB, end, first), integer(b, wide.lanes)),
+                  order_is_hidden(frame, NULL, body)),
+             1);
     spread_registers(&wide, frame, body);
-    assign(b, stop,
-           lower_vectors(wide, body, 1, lower_vectors(wide, body, wide.vectors, first, end), end));
+    value reached =
+        lower_vectors(wide, body, 1, lower_vectors(wide, body, wide.vectors, first, end), end);
+    begin_if(b, order_is_hidden(frame, &wide, body), 1);
+    assign(b, stop, reached);
     FOR_EACH (statement, body) {
+        const struct tensor *tensor = (*statement)->write->tensor;
         enum op op;
         for (int row = 0; row < frame->rows && is_sum(frame, *statement, &op); row++) {
-            const value *parts = frame_register(&wide, (*statement)->write->tensor)->at[row];
-            value all = parts[0],
-                  sum = frame_register(frame, (*statement)->write->tensor)->at[row][0];
-            for (int v = 1; v < wide.vectors; v++)
-                all = binary(b, op, all, parts[v]);
-            assign(b, sum, binary(b, op, sum, fold_lanes(b, op, all)));
+            value sum = frame_register(frame, tensor)->at[row][0];
+            assign(b, sum, binary(b, op, sum, lanes_folded(&wide, tensor, row, op)));
         }
     }
+    end_block(b);
     end_block(b);
     return stop;
 }

@@ -5,9 +5,12 @@
 
    The sum keeps its order, and the rest of the work is done while it waits for each addition.
    That is legal unless a step needs what a later step of an earlier loop makes. */
+#include "passes/plan/cost.h"
 #include "passes/plan/search.h"
 #include "passes/plan/strip.h"
 #include "passes/plan/tile.h"
+
+#include <math.h>
 
 static const struct statement *deepest_of(const struct fragment *fragment)
 {
@@ -85,7 +88,15 @@ static const struct node *plan_in_one_loop(const struct fragment *part,
         PUSH(part->planner->arena, joined, statement);
     }
     struct fragment loop = fragment_of(part, joined);
-    return plan_tile(&loop);
+    struct node *node = CLONE(part->planner->arena, struct node, plan_tile(&loop));
+    /* Scalar work is slow enough for its data to arrive meanwhile. */
+    double *issue = &node->cost.spent[RESOURCE_ISSUE];
+    if (!node->tile->reordered.count)
+        *issue -= fmin(*issue, stream_cycles(part, node->cost.spent[RESOURCE_L3_BYTES],
+                                             RESOURCE_L3_BYTES)) /
+                  2;
+    node->cycles = cost_cycles(&node->cost, part->planner->target->cpu);
+    return node;
 }
 
 const struct node *plan_serial(const struct fragment *fragment)

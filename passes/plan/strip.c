@@ -17,6 +17,8 @@
 
 enum { TILE_HEIGHT = 16 };
 
+static const double LOST_OVERLAP = 0.1;
+
 static bool rounds_are_independent(const struct fragment *fragment,
                                    const struct poly *const *position)
 {
@@ -284,11 +286,15 @@ static const struct node *strips_of(const struct fragment *fragment,
     }
     if (node->buffers.count)
         price_repetition(fragment, &body, node);
-    if (cuts_rows(fragment, alignment)) {
-        for (int r = RESOURCE_L3_BYTES; r <= RESOURCE_DRAM_BYTES; r++)
-            node->cost.spent[r] *= COLUMN_WALK_PENALTY;
-        node->cycles = cost_cycles(&node->cost, fragment->planner->target->cpu);
-    }
+    struct cost *cost = &node->cost;
+    for (int r = RESOURCE_L3_BYTES; r <= RESOURCE_DRAM_BYTES && cuts_rows(fragment, alignment); r++)
+        cost->spent[r] *= COLUMN_WALK_PENALTY;
+    /* Memory lies idle while the tiles that find their data in cache run. */
+    cost->spent[RESOURCE_ISSUE] +=
+        LOST_OVERLAP *
+        fmin(cost->spent[RESOURCE_ISSUE],
+             stream_cycles(fragment, cost->spent[RESOURCE_L3_BYTES], RESOURCE_L3_BYTES));
+    node->cycles = cost_cycles(cost, fragment->planner->target->cpu);
     return node;
 }
 

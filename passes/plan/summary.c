@@ -196,6 +196,19 @@ static const char *outline(struct arena *arena, const struct node *node)
     return node->strip ? arena_format(arena, "in strips (%s)", body) : body;
 }
 
+static bool reorders_real_sums(const struct tile *tile)
+{
+    enum op op;
+    FOR_EACH (loop, tile->reordered)
+        FOR_EACH (statement, tile->statements)
+            if ((*statement)->depth && (*statement)->loop[(*statement)->depth - 1] == *loop &&
+                scalar_is_float((*statement)->value->type) &&
+                !access_uses((*statement)->write, (*loop)->counter) &&
+                !is_exact_extreme(*statement, &op))
+                return true;
+    return false;
+}
+
 static void describe_node(struct arena *arena, const struct node *node,
                           struct plan_summary *summary)
 {
@@ -211,10 +224,8 @@ static void describe_node(struct arena *arena, const struct node *node,
         FOR_EACH (tensor, node->tile->registers)
             if ((*tensor)->storage == STORAGE_TEMPORARY)
                 name_once(arena, &summary->eliminated, (*tensor)->name);
-    if (node->tile && node->tile->reordered.count)
-        FOR_EACH (statement, node->tile->statements)
-            if ((*statement)->depth && scalar_is_float((*statement)->value->type))
-                name_once(arena, &summary->float_changes, "sums reordered");
+    if (node->tile && reorders_real_sums(node->tile))
+        name_once(arena, &summary->float_changes, "sums reordered");
     if (node->strip && !node->strip->budget_bytes)
         knobs[KNOB_PIVOT_BLOCK] = (int)poly_estimate(node->strip->height);
     else if (node->strip)

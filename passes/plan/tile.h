@@ -19,6 +19,9 @@ void pack_operands(const struct fragment *fragment, struct tile *tile);
 /* Lists the loops of a tile without lanes whose sums may run across lanes. */
 void reorder_sums(const struct fragment *fragment, struct tile *tile);
 
+/* Whether it keeps the greatest or least of some floating-point values, and passes over NaNs. */
+bool is_exact_extreme(const struct statement *statement, enum op *op);
+
 /* The cheapest tile of the whole fragment; null if its members have nothing in common. */
 const struct node *plan_tile(const struct fragment *fragment);
 

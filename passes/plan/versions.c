@@ -176,7 +176,8 @@ static struct version with_one_pass_softmax(const struct fragment *whole, struct
         return best;
     struct version draft = draft_of(planner, best);
     draft.privatised =
-        merge_softmax_passes(planner->arena, best.privatised, planner->usable_cache[1], draft.tied);
+        merge_softmax_passes(planner->arena, best.privatised,
+                             planner->request->force ? 0 : planner->usable_cache[1], draft.tied);
     name_once(planner->arena, &draft.float_changes, "softmax in one pass");
     return better(whole, best, draft);
 }

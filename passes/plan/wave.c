@@ -63,6 +63,7 @@ static const struct poly *add_slab(const struct planner *planner, struct strip *
                          : poly_max(poly_max(fitting, poly_constant(arena, LEAST_SLAB_HEIGHT)),
                                     poly_mul(poly_sub(one, is_cut), whole)));
     slab->time = strip->time;
+    slab->first->name = "slab";
     centre_strip(slab);
     strip->slab = slab;
     return poly_mul(row_bytes, poly_min(slab->height, extent));

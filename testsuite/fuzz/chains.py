@@ -100,6 +100,24 @@ class Chain:
                 fold.add(total, product(k, [x.at(i, p), weight]))
             k.line(f"{y.store(i, j)} = {maybe_unary(k, total)};")
 
+    def subsample(self, x):
+        """Takes every second or third element, with some of its neighbours."""
+        k, c = self.k, self.k.choose
+        factor = c.pick("factor", [2, 2, 3])
+        y, _ = self.target([f"{group(extent)} / {factor}" for extent in x.shape], may_reuse=False)
+        with k.loops_over(y.shape) as index:
+            points = [x.at(*(plus(f"{factor} * {i}", c.between("phase", 0, factor - 1))
+                             for i in index)) for _ in range(c.between("points", 1, 4))]
+            k.line(f"{y.store(*index)} = {k.scalar(k.real, mix(k, points))};")
+
+    def total(self, x):
+        """Folds all of it into one number."""
+        k, fold = self.k, Reduction(self.k)
+        total = k.scalar(fold.type, fold.start)
+        with k.loops_over(x.shape) as index:
+            fold.add(total, product(k, [x.at(*index), self.source(x.shape).at(*index)]))
+        k.line(f"{k.array(['1']).store('0')} = {total};")
+
     def by_rows(self, x):
         y, _ = self.target(x.shape)
         with self.k.loop(x.shape[0]) as r:
@@ -109,13 +127,16 @@ class Chain:
 def operator_chain(k):
     c, rank = k.choose, k.choose.pick("rank", [2, 2, 2, 1])
     chain, count = Chain(k, rank), c.between("operators", 2, 6)
-    operators = [Chain.elementwise] * 4 + [Chain.view, Chain.normalise]
+    operators = [Chain.elementwise] * 4 + [Chain.view, Chain.normalise, Chain.subsample,
+                                           Chain.total]
     operators += [Chain.multiply, Chain.multiply, Chain.by_rows] * (rank == 2)
     for number in c.some("operator", count):
         x = chain.defined[-1]
         chain.used, chain.is_last = [x], number == count - 1
-        with k.helper(chain.used) if c.chance("helper", 25) else nullcontext():
-            c.pick("kind", operators)(chain, x)
+        operator = c.pick("kind", operators)
+        has_helper = operator != Chain.total and c.chance("helper", 25)
+        with k.helper(chain.used) if has_helper else nullcontext():
+            operator(chain, x)
 
 
 def row_passes(k, length, read, write):

@@ -64,7 +64,8 @@ class Reduction:
 
     STEPS = ["{s} -= {x};", "{s} = {x} + {s};", "if ({x} > {s}) {s} = {x};",
              "{s} = {s} < {x} ? {s} : {x};", "{s} = {x} > {s} ? {x} : {s};",
-             "if ({x} > 0) {s} += {x};", "{s} = {s} * 0.5f + {x};",
+             "if ({x} <= {s}) {s} = {x};", "if ({x} > 0) {s} += {x};",
+             "{s} = {s} * 0.5f + {x};",
              "{s} = fmaxf({s}, {x}) + 0.0f;"]  # C leaves open which of two zeros is the greater
 
     def __init__(self, k):

@@ -28,6 +28,20 @@ KERNEL void relax(int steps, int h, int w, float *u, float *next)
     }
 }
 
+KERNEL void box(int steps, int n, float u[n][n][n], float v[n][n][n])
+{
+    for (int t = 0; t < steps; t++) {
+        for (int z = 1; z < n - 1; z++)
+            for (int y = 2; y < n - 1; y++)
+                for (int x = 0; x < n; x++)
+                    v[z][y][x] = 0.4f * (u[z - 1][y + 1][x] + u[z + 1][y - 2][x]);
+        for (int z = 1; z < n - 1; z++)
+            for (int y = 1; y < n - 1; y++)
+                for (int x = 0; x < n; x++)
+                    u[z][y][x] = v[z + 1][y - 1][x] - v[z][y + 1][x];
+    }
+}
+
 KERNEL void transform(int h, int w, float *a, const float *c, float *row)
 {
     for (int y = 0; y < h; y++) {
@@ -56,9 +70,13 @@ __attribute__((tensoropt("off"))) int main(void)
         SHOW(b, h * w);
         SHOW(row, w);
     }
+    float *u = floats(23 * 23 * 23), *v = floats(23 * 23 * 23);
+    box(19, 23, (void *)u, (void *)v);
+    SHOW(u, 23 * 23 * 23);
 }
 
 /* { dg-final { same-output } } */
 /* { dg-final { scan-log {fused 2 loops in 'pipeline'.*shrunk} } } */
 /* { dg-final { scan-log {the strip moves back by 2} } } */
+/* { dg-final { scan-log {for \(slab = } } } */
 /* { dg-final { scan-log {'transform': matmul.*6x16 tile} } } */
