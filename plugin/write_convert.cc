@@ -86,9 +86,12 @@ tree write_conversion(emitter *e, tree type, tree x)
     if (code == NOP_EXPR && bytes_of(type) == bytes_of(from))
         return emit_view(e, type, x);
     if (is_one_instruction(type, from)) {
-        /* GCC takes a vector's length for its precision, and so folds (double)(float)x to x. */
+        /* GCC takes a vector's length for its precision, and so folds (double)(float)x to x.  It
+           would take a PAREN_EXPR apart lane by lane. */
         tree converted = emit_op(e, code, type, x);
-        return FLOAT_TYPE_P(type) ? emit_op(e, PAREN_EXPR, type, converted) : converted;
+        bool is_rounded = code == NOP_EXPR && FLOAT_TYPE_P(type) && bytes_of(type) < bytes_of(from);
+        return is_rounded ? asm_result(emit_asm(e, "", {"=v", type}, {{"0", converted}}))
+                          : converted;
     }
     if (code == NOP_EXPR && !FLOAT_TYPE_P(type))
         return resize_integers(e, type, x);

@@ -73,8 +73,9 @@ struct frame {
     bool masks_spare;    /* spare lanes are masked off like those, and so need repeat nothing */
     struct memos memos;
     struct run *run;
-    int first_inner_symbol; /* those made since change inside the frame */
-    int steps_ahead;        /* of the blocked loop, at which to prefetch; 0 for not at all */
+    const struct statement *statement; /* whose value is being computed, or null */
+    int first_inner_symbol;            /* those made since change inside the frame */
+    int steps_ahead; /* of the blocked loop, at which to prefetch; 0 for not at all */
 };
 
 /* One vector of one row.  With a mask, only its lanes may have any effect. */

@@ -218,6 +218,19 @@ static value parity_mask(struct frame *frame, enum scalar type, int parity)
     return build(frame->b, frame->lanes, lanes);
 }
 
+/* AVX2 has no one shuffle for that, and GCC makes it of three slow ones. */
+static value every_other(struct builder *b, value low, value high, const int *selector)
+{
+    static const int pairs_in_order[] = {0, 2, 1, 3};
+    if (low->lanes * scalar_bytes(low->type) != 2 * PIECE_BYTES)
+        return shuffle(b, low, high, selector);
+    int paired[MAX_LANES], pair = low->lanes / 4;
+    for (int lane = 0; lane < low->lanes; lane++)
+        paired[lane] = selector[pairs_in_order[lane / pair] * pair + lane % pair];
+    value pairs = bitcast(b, SCALAR_F64, shuffle(b, low, high, paired));
+    return bitcast(b, low->type, shuffle(b, pairs, pairs, pairs_in_order));
+}
+
 /* Backwards, or every other element.  The masks keep off what lies between. */
 static value load_and_shuffle(struct frame *frame, enum scalar type, const struct poly *address,
                               struct spot spot, int64_t stride)
@@ -238,21 +251,45 @@ static value load_and_shuffle(struct frame *frame, enum scalar type, const struc
     value high =
         load_at(frame, type, lanes, poly_offset(first, (int64_t)(lanes - 1) * scalar_bytes(type)),
                 parity_mask(frame, type, 1));
-    if (lanes * scalar_bytes(type) != 2 * PIECE_BYTES)
-        return shuffle(b, low, high, selector);
-    /* AVX2 has no one shuffle for that, and GCC makes it of three slow ones. */
-    static const int pairs_in_order[] = {0, 2, 1, 3};
-    int paired[MAX_LANES], pair = PIECE_BYTES / 2 / scalar_bytes(type);
-    for (int lane = 0; lane < lanes; lane++)
-        paired[lane] = selector[pairs_in_order[lane / pair] * pair + lane % pair];
-    value pairs = bitcast(b, SCALAR_F64, shuffle(b, low, high, paired));
-    return bitcast(b, type, shuffle(b, pairs, pairs, pairs_in_order));
+    return every_other(b, low, high, selector);
+}
+
+/* All that lies between the lanes is read too, so whole vectors may be loaded. */
+static value load_field(struct frame *frame, enum scalar type, const struct poly *address,
+                        struct spot spot, struct record record)
+{
+    struct builder *b = frame->b;
+    int bytes = scalar_bytes(type), all = record.fields * frame->lanes, selector[MAX_LANES];
+    int width = frame->lanes * bytes < PIECE_BYTES ? PIECE_BYTES / bytes : frame->lanes;
+    const struct poly *first =
+        poly_offset(at_spot(frame, address, spot, 0), -(int64_t)record.field * bytes);
+    value fields = load_at(frame, type, width, first, NULL);
+    for (int done = width; done == width || done < all; done += width) {
+        int start = done + width < all ? done : all - width;
+        for (int lane = 0; lane < width; lane++) {
+            int wanted = lane % frame->lanes * record.fields + record.field;
+            selector[lane] = wanted >= done && wanted < start + width ? width + wanted - start
+                             : done == width && wanted < width        ? wanted
+                                                                      : lane;
+        }
+        value next = load_at(frame, type, width, poly_offset(first, (int64_t)start * bytes), NULL);
+        fields = record.fields == 2 && bytes >= 4 ? every_other(b, fields, next, selector)
+                                                  : shuffle(b, fields, next, selector);
+    }
+    return width > frame->lanes ? extract(b, fields, 0, frame->lanes) : fields;
 }
 
 static value load_strided(struct frame *frame, const struct access *access, enum scalar type,
                           const struct poly *address, struct spot spot)
 {
     int64_t stride = stride_in(address, frame->lane_counter, type);
+    struct record record =
+        frame->statement && !frame->live_lanes && stride > 1
+            ? find_record(frame->b->arena, frame->statement, access, frame->lane_counter)
+            : (struct record){0};
+    if (record.fields && record.fields == stride &&
+        stride * frame->lanes * scalar_bytes(type) >= PIECE_BYTES)
+        return load_field(frame, type, address, spot, record);
     if (!frame->live_lanes && (stride == -1 || (stride == 2 && has_masked_moves(frame, type))))
         return load_and_shuffle(frame, type, address, spot, stride);
     const struct run *run = frame->run;

@@ -127,19 +127,11 @@ static const struct expr *decide(const struct expr *expr, void *context)
     return expr_rewrite(decision->arena, expr->operand[decision->arm], decide, context);
 }
 
-static void find_sure_reads(struct arena *arena, const struct expr *expr, struct accesses *reads)
-{
-    if (expr->kind == EXPR_READ)
-        expr_collect_reads(arena, expr, reads);
-    for (int o = 0; o < sure_operands(expr); o++)
-        find_sure_reads(arena, expr->operand[o], reads);
-}
-
 /* Returns whether it has also done the statement's store. */
 static bool move_whole_frame(struct frame *frame, const struct statement *statement)
 {
     struct accesses reads = {0};
-    find_sure_reads(frame->b->arena, statement->value, &reads);
+    collect_sure_reads(frame->b->arena, statement->value, &reads);
     FOR_EACH (read, reads)
         if (!statement->depth && moves_in_one_loop(frame, *read))
             gather_frame(frame, *read);
@@ -162,12 +154,14 @@ static void lower_rows(struct frame *frame, const struct statement *statement, s
     if (transposes)
         frame->run = &across_rows;
     bool is_plain = !checks.count && !statement->predicate && !frame->masks_spare && !transposes;
+    frame->statement = statement;
     bool is_done = is_plain && move_whole_frame(frame, statement);
     for (int row = 0; row < frame->rows && !is_done; row++) {
         across_rows.position = row;
         lower_row(frame, statement, checks, row);
     }
     frame->run = outer;
+    frame->statement = NULL;
     frame->memos.count = 0;
 }
 

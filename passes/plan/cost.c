@@ -109,7 +109,12 @@ static void charge_access(struct meter *meter, const struct expr *read, bool is_
     if (lanes > 1 && !is_contiguous(meter->planner->arena, access, meter->lane)) {
         bool in_blocks = !is_store && is_transposed(meter, access);
         bool in_pairs = !is_store && is_shuffled(meter->planner->arena, access, meter->lane);
-        moves = in_pairs ? 2 : in_blocks ? lanes * bytes / 16 : lanes;
+        int fields =
+            is_store
+                ? 0
+                : find_record(meter->planner->arena, meter->statement, access, meter->lane).fields;
+        in_pairs |= fields > 0;
+        moves = in_pairs ? fmax(fields, 2) : in_blocks ? lanes * bytes / 16 : lanes;
         meter->arithmetic +=
             count * (in_blocks || in_pairs ? 1 + moves / 2 : (bytes < 4 ? 3 : 1.5) * moves);
     }
@@ -184,19 +189,26 @@ static double positive_or(int figure, int otherwise)
     return figure > 0 ? figure : otherwise;
 }
 
-static double issue_cycles(const struct meter *meter)
+/* That each operation takes through a unit narrower than its vectors. */
+static double passes_of(const struct meter *meter)
 {
     const struct kernel_target *target = meter->planner->target;
     const struct cpu *cpu = target->cpu;
-    double passes = meter->lanes * 4 <= 32 || target->vector_bytes <= 32
-                        ? 1
-                        : fmax(1, target->vector_bytes * 8 / positive_or(cpu->datapath_bits, 512));
+    return meter->lanes * 4 <= 32 || target->vector_bytes <= 32
+               ? 1
+               : fmax(1, target->vector_bytes * 8 / positive_or(cpu->datapath_bits, 512));
+}
+
+/* The divider aside. */
+static double issue_cycles(const struct meter *meter)
+{
+    const struct cpu *cpu = meter->planner->target->cpu;
     double busiest = fmax(meter->arithmetic / positive_or(cpu->fma_pipes, 2),
                           fmax(meter->loads / positive_or(cpu->vector_loads_per_cycle, 2),
                                meter->stores / positive_or(cpu->vector_stores_per_cycle, 1)));
     double all = (meter->arithmetic + meter->loads + meter->stores + 1) / DISPATCH_WIDTH;
     /* Units overlap, but never perfectly. */
-    return fmax(fmax(busiest, meter->slow) * passes, all) + 0.05 * all;
+    return fmax(busiest * passes_of(meter), all) + 0.05 * all;
 }
 
 /* Cycles from one step's result to the next's, where the innermost loop carries one. */
@@ -268,6 +280,7 @@ static bool is_reordered(const struct tile *tile, const struct statement *statem
 struct company {
     int count;
     double busy_cycles, chain_cycles;
+    double issue_cycles, divider_cycles;
 };
 
 static void charge_statement(const struct planner *planner, const struct tile *tile,
@@ -319,6 +332,8 @@ static void charge_statement(const struct planner *planner, const struct tile *t
             spent[RESOURCE_ISSUE] += steps_of(&meter, &all) * statement->conditions.count / 2;
     }
     spent[RESOURCE_CALLS] += steps * meter.calls;
+    company->issue_cycles += steps * issue;
+    company->divider_cycles += steps * meter.slow * passes_of(&meter);
     double waiting = statement->depth && !reordered ? fmax(0, steps - 4 * entries) : 0;
     company->busy_cycles += waiting * (issue + CALL_CYCLES * meter.calls);
     if (waiting > 0)
@@ -340,7 +355,10 @@ static void charge_statements(const struct planner *planner, const struct tile *
         struct company company = {.count = end - first};
         for (int s = first; s < end; s++)
             charge_statement(planner, tile, statements.at[s], &company, node);
-        node->cost.spent[RESOURCE_CHAIN] += fmax(0, company.chain_cycles - company.busy_cycles);
+        double dividing = fmax(0, company.divider_cycles - 0.9 * company.issue_cycles);
+        node->cost.spent[RESOURCE_ISSUE] += dividing;
+        node->cost.spent[RESOURCE_CHAIN] +=
+            fmax(0, company.chain_cycles - company.busy_cycles - dividing);
     }
 }
 
@@ -426,7 +444,9 @@ static bool gcc_vectorises(const struct fragment *fragment, int member)
     FOR_EACH (access, fragment->members.at[member].accesses)
         if ((*access)->address && access_uses(*access, loop->counter) &&
             !is_contiguous(planner->arena, *access, loop->counter) &&
-            (*access == statement->write || !is_shuffled(planner->arena, *access, loop->counter)))
+            (*access == statement->write ||
+             (!is_shuffled(planner->arena, *access, loop->counter) &&
+              !find_record(planner->arena, statement, *access, loop->counter).fields)))
             return false;
     bool may_reorder = !scalar_is_float(statement->value->type) || loop->may_reassociate ||
                        planner->region->permissions.reassociate;

@@ -250,6 +250,38 @@ bool is_contiguous(struct arena *arena, const struct access *access, const struc
     return stride && poly_is(stride, scalar_bytes(access->tensor->type));
 }
 
+void collect_sure_reads(struct arena *arena, const struct expr *expr, struct accesses *reads)
+{
+    if (expr->kind == EXPR_READ)
+        expr_collect_reads(arena, expr, reads);
+    for (int o = 0; o < sure_operands(expr); o++)
+        collect_sure_reads(arena, expr->operand[o], reads);
+}
+
+struct record find_record(struct arena *arena, const struct statement *statement,
+                          const struct access *access, const struct symbol *counter)
+{
+    enum { MOST_FIELDS = 4 };
+    const struct poly *stride = access->address ? poly_coefficient(access->address, counter) : NULL;
+    int64_t step, apart, bytes = scalar_bytes(access->tensor->type);
+    if (!stride || statement->predicate || !poly_is_constant(stride, &step) || step % bytes ||
+        step <= bytes || step > MOST_FIELDS * bytes)
+        return (struct record){0};
+    struct accesses reads = {0};
+    collect_sure_reads(arena, statement->value, &reads);
+    unsigned is_read = 0; /* by distance from the access, which has bit MOST_FIELDS */
+    FOR_EACH (read, reads)
+        if ((*read)->tensor == access->tensor &&
+            poly_is_constant(poly_sub((*read)->address, access->address), &apart) &&
+            apart % bytes == 0 && apart > -step && apart < step)
+            is_read |= 1U << (MOST_FIELDS + apart / bytes);
+    int fields = (int)(step / bytes);
+    for (int field = fields - 1; field >= 0; field--)
+        if (!(~is_read >> (MOST_FIELDS - field) & ((1U << fields) - 1)))
+            return (struct record){fields, field};
+    return (struct record){0};
+}
+
 const struct expr *accumulated_term(const struct statement *statement, enum op *op)
 {
     const struct expr *value = statement->value;

@@ -64,6 +64,16 @@ bool may_read_ahead(const struct tile *tile, const struct access *access);
 const struct poly *access_stride(struct arena *arena, const struct access *access,
                                  const struct symbol *counter);
 bool is_contiguous(struct arena *arena, const struct access *access, const struct symbol *counter);
+/* Where each step of the counter reads all of a few neighbours, as red, green and blue are read. */
+struct record {
+    int fields; /* 0 where it does not */
+    int field;  /* that the access reads */
+};
+
+struct record find_record(struct arena *arena, const struct statement *statement,
+                          const struct access *access, const struct symbol *counter);
+/* Appends the reads that are made whenever the expression is evaluated. */
+void collect_sure_reads(struct arena *arena, const struct expr *expr, struct accesses *reads);
 /* Whether one step of the counter takes the access several cache lines on. */
 bool is_far(struct arena *arena, const struct access *access, const struct symbol *counter);
 /* Whether its innermost loop jumps far in something that it reads. */

@@ -101,13 +101,15 @@ class Chain:
             k.line(f"{y.store(i, j)} = {maybe_unary(k, total)};")
 
     def subsample(self, x):
-        """Takes every second or third element, with some of its neighbours."""
+        """Takes every second, third or fourth element, with some of its neighbours."""
         k, c = self.k, self.k.choose
-        factor = c.pick("factor", [2, 2, 3])
+        factor = c.pick("factor", [2, 2, 3, 4])
         y, _ = self.target([f"{group(extent)} / {factor}" for extent in x.shape], may_reuse=False)
         with k.loops_over(y.shape) as index:
-            points = [x.at(*(plus(f"{factor} * {i}", c.between("phase", 0, factor - 1))
-                             for i in index)) for _ in range(c.between("points", 1, 4))]
+            *rows, column = (f"{factor} * {i}" for i in index)
+            points = [x.at(*(plus(row, c.between("phase", 0, factor - 1)) for row in rows),
+                           plus(column, point % factor))
+                      for point in range(c.between("points", 1, 4))]
             k.line(f"{y.store(*index)} = {k.scalar(k.real, mix(k, points))};")
 
     def total(self, x):

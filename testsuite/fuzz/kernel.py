@@ -62,7 +62,7 @@ class Kernel:
         self.hoists = not self.has_threads and c.chance("declared at the top", 15)
         self.has_hazards = not self.has_threads and c.chance("hazards", 10)
         self.sizes, self.arrays, self.loops, self.nests = {}, [], [], []
-        self.typical = {}  # values of the indices that no loop counts, for estimates of work
+        self.recovered = {}  # by flat counter: the indices worked out from it, and their extents
         self.helpers, self.top, self.body, self.bottom, self.live = [], [], [], [], []
         self.depth, self.name_count, self.shared_depth = 1, 0, 0
 
@@ -217,7 +217,7 @@ class Kernel:
                                                      independent))
                 counters = [self.scalar(self.index_type, f"{flat} {op} {group(shape[1])}")
                             for op in "/%"]
-                self.typical.update(zip(counters, (f"{group(extent)} / 2" for extent in shape)))
+                self.recovered[flat] = dict(zip(counters, shape))
                 yield counters
                 return
             tiles = [None] * len(shape) if margin else self.tiles(shape, stack)

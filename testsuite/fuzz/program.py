@@ -47,12 +47,13 @@ def evaluate(text, values):
 
 def steps(k, sizes):
     total = 0
-    known = sizes | {name: evaluate(value, sizes) for name, value in k.typical.items()}
     for nest in k.nests:
-        values, trips = dict(known), 1
+        values, trips = dict(sizes), 1
         for counter, *bounds in nest:
             low, high = (evaluate(bound, values) for bound in bounds)
             values[counter] = (low + high) // 2
+            for index, extent in k.recovered.get(counter, {}).items():
+                values[index] = evaluate(extent, values) // 2
             trips *= max(high - low, 1)
         total += trips
     return total

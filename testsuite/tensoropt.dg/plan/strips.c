@@ -9,7 +9,7 @@ KERNEL void pipeline(int h, int w, const float *in, float *out)
     float *lines = malloc(sizeof *lines * h * w);
     for (int y = 0; y < h; y++)
         for (int x = 1; x < w; x++)
-            lines[y * w + x] = in[y * w + x] - in[y * w + x - 1];
+            lines[y * w + x] = in[y * w + x] / in[y * w + x - 1];
     for (int y = 1; y < h - 1; y++)
         for (int x = 2; x < w; x++)
             out[y * w + x] = lines[(y - 1) * w + x - 1] * lines[(y + 1) * w + x];
