@@ -259,6 +259,52 @@ static const struct expr *use_test(void *state, const struct ssa_value *value, s
     return use_lazily(view->e, value, (struct point){from, view->at.scope, view->at.position});
 }
 
+static bool reads_own_array(const struct expr *expr)
+{
+    for (int o = 0; o < expr->arity; o++)
+        if (reads_own_array(expr->operand[o]))
+            return true;
+    return expr->kind == EXPR_READ && expr->access->tensor->rank > expr->access->tensor->scope_rank;
+}
+
+/* The arm that counters alone lead to, if it reads an array of the region and all the others are
+   one constant; or -1. */
+static int padded_arm(struct raising *r, const struct ssa_block *join,
+                      struct ssa_value *const *values, const struct expr *const *arms)
+{
+    int count = join->predecessors.count, inner = 0;
+    while (inner < count && !reads_own_array(arms[inner]))
+        inner++;
+    for (int p = 0; p < count; p++)
+        if (inner == count || count == 1 ||
+            (p != inner && ((arms[p]->kind != EXPR_CONSTANT && arms[p]->kind != EXPR_ARGUMENT) ||
+                            !expr_equal(arms[p], arms[!inner]))))
+            return -1;
+    const struct context *edge = edge_context(r, join->predecessors.at[inner], join);
+    const struct context *around = block_note_of(r, join)->context;
+    if (edge == around || context_of(r, values[inner]) != edge)
+        return -1;
+    for (; edge != around; edge = edge->parent)
+        if (edge->kind != CONTEXT_BRANCH || edge->tests.count)
+            return -1;
+    return inner;
+}
+
+/* `x > 0 ? t[x - 1] : 0` is `v = 0; if (x > 0) v = t[x - 1]`.  In a select the test would be hidden
+   from the analysis, which would then think that t[-1] is read, and never shrink `t`. */
+static const struct expr *padding_expr(struct emitter *e, const struct ssa_block *join,
+                                       const struct ssa_value *value, int inner,
+                                       const struct expr *const *arms, int position)
+{
+    struct raising *r = e->r;
+    const struct variable *copy = copy_new(e, value);
+    place_statement(e, block_note_of(r, join)->context, position, copy->access, arms[!inner],
+                    place_near(r, value));
+    place_statement(e, edge_context(r, join->predecessors.at[inner], join), position, copy->access,
+                    arms[inner], place_near(r, value));
+    return copy->read;
+}
+
 const struct expr *join_expr(struct emitter *e, const struct ssa_block *join,
                              struct ssa_value *const *values, int position)
 {
@@ -269,6 +315,9 @@ const struct expr *join_expr(struct emitter *e, const struct ssa_block *join,
         at.given = edge_context(r, join->predecessors.at[p], join);
         arms[p] = use(e, values[p], at);
     }
+    int inner = padded_arm(r, join, values, arms);
+    if (inner >= 0)
+        return padding_expr(e, join, values[inner], inner, arms, position);
     return choice_expr(r, (struct leaves){use_test, &(struct viewpoint){e, at}}, join, arms);
 }
 
