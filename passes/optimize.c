@@ -134,6 +134,24 @@ static bool divide_inside(struct job *job, const struct region *region, struct d
     return true;
 }
 
+/* Memory that the plan does without need not be allocated, even if the program checks for it. */
+static struct planned without_allocations(struct job *job, struct planned planned)
+{
+    const struct plan *plan = planned.plan;
+    struct strings unused = {0};
+    FOR_EACH (name, plan->summary.eliminated)
+        PUSH(job->arena, unused, *name);
+    FOR_EACH (name, plan->summary.shrunk)
+        PUSH(job->arena, unused, *name);
+    const struct region *owner = raise_with_allocations(plan->region, unused);
+    struct planned other =
+        owner && !holds_exempt_code(job, owner) ? plan_once(job, owner) : planned;
+    bool is_as_good = other.plan->root && is_all_tied(other.plan) &&
+                      cost_cycles(&other.plan->summary.as_planned, plan->target->cpu) <=
+                          1.05 * cost_cycles(&plan->summary.as_planned, plan->target->cpu);
+    return is_as_good ? other : planned;
+}
+
 static void divide_region(struct job *job, const struct region *region, struct division *division)
 {
     struct planned planned =
@@ -145,7 +163,7 @@ static void divide_region(struct job *job, const struct region *region, struct d
     } else if (region->nest_count > 1 && !(has_root && is_tied)) {
         divide_nests(job, region, is_tied ? NULL : plan->tied, division);
     } else if ((has_root || !divide_inside(job, region, division)) && plan) {
-        PUSH(job->arena, division->regions, planned);
+        PUSH(job->arena, division->regions, has_root ? without_allocations(job, planned) : planned);
         division->has_rewrite |= has_root;
     }
 }
@@ -234,6 +252,9 @@ static void rewrite(struct job *job, const struct options *options, struct prece
                     struct finding *finding)
 {
     struct rewrite rewrite = lower_once(job, options, precedent, finding);
+    FOR_EACH (fill, finding->region->site.fills)
+        if (!(fill->tensors & ~finding->plan->overwritten))
+            PUSH(job->arena, rewrite.needless_fills, *fill);
     if (rewrite.kernel_count)
         PUSH(job->arena, job->outcome.rewrites, rewrite);
     else

@@ -69,6 +69,7 @@ struct rewrite {
        It is scalar operations and one return.  May be null. */
     const struct kernel *gate;
     const bool *is_unused; /* for each argument of the site, by every kernel; or null */
+    struct site_fills needless_fills;
     /* For a profile, or null.  The kernels then take the address of a stopwatch last, which starts
        as zeros.  `stop` takes it too, and runs where the region ends, by whatever way. */
     const struct kernel *stop, *at_exit;

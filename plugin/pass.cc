@@ -164,6 +164,8 @@ void register_passes(const char *plugin_name)
     place_pass(plugin_name, new plain_pass("*tensoropt_contractions", undo_contractions),
                PASS_POS_INSERT_BEFORE, "veclower2");
     place_pass(plugin_name, new stack_pass, PASS_POS_INSERT_AFTER, "reload");
+    place_pass(plugin_name, new plain_pass("*tensoropt_names", keep_names), PASS_POS_INSERT_AFTER,
+               "ssa");
     register_callback(plugin_name, PLUGIN_PASS_EXECUTION, before_each_pass, NULL);
     register_callback(plugin_name, PLUGIN_ALL_PASSES_START, begin_function, NULL);
     register_callback(plugin_name, PLUGIN_OVERRIDE_GATE, override_gate, NULL);

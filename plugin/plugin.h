@@ -19,6 +19,9 @@ void register_passes(const char *plugin_name);
 void note_loop_helpers(function *fun);
 void mark_helpers_for_inlining();
 
+/* names.cc */
+void keep_names(function *fun);
+
 /* attribute.cc */
 void register_tensoropt_attribute(void *, void *);
 bool has_tensoropt_attribute(tree function);

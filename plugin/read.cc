@@ -9,6 +9,9 @@ static const char *read_function_name(struct arena *arena, tree decl)
            TREE_CODE(DECL_CONTEXT(decl)) == FUNCTION_DECL)
         decl = DECL_ORIGIN(DECL_CONTEXT(decl));
     const char *name = lang_hooks.dwarf_name(decl, 1);
+    for (const char *prefix : {"__builtin_", "_gfortran_"})
+        if (name && !strncmp(name, prefix, strlen(prefix)))
+            name += strlen(prefix);
     return name ? arena_format(arena, "%.*s", (int)strcspn(name, "."), name) : "";
 }
 
@@ -109,6 +112,10 @@ static void read_opaque(reader *r, gimple *statement)
                                 gimple_call_builtin_p(statement, BUILT_IN_OMP_GET_NUM_TEAMS);
     m.opaque->is_thread_number = gimple_call_builtin_p(statement, BUILT_IN_OMP_GET_THREAD_NUM) ||
                                  gimple_call_builtin_p(statement, BUILT_IN_OMP_GET_TEAM_NUM);
+    tree callee = is_gimple_call(statement) ? gimple_call_fndecl(statement) : NULL_TREE;
+    m.opaque->is_call = callee && DECL_NAME(callee) && !fndecl_built_in_p(callee);
+    if (callee && DECL_NAME(callee) && gimple_call_lhs(statement))
+        m.opaque->label = arena_format(r->arena, "%s()", read_function_name(r->arena, callee));
     m.opaque->only_releases = only_releases(statement);
     for (unsigned o = 0; o < gimple_num_ops(statement); o++)
         walk_tree(gimple_op_ptr(statement, o), collect_mention, &m, nullptr);
@@ -170,10 +177,9 @@ static void read_block(reader *r, basic_block bb)
         define_unknown(r, gimple_phi_result(at.phi()), SSA_PHI, nullptr);
     }
     for (gimple_stmt_iterator at = gsi_start_bb(bb); !gsi_end_p(at); gsi_next(&at)) {
-        if (is_gimple_debug(gsi_stmt(at))) {
-            read_binding(r, gsi_stmt(at));
+        if (is_gimple_debug(gsi_stmt(at)))
             continue;
-        }
+        r->statement = gsi_stmt(at);
         begin_statement(r, gimple_location(gsi_stmt(at)));
         if (!read_statement(r, gsi_stmt(at)))
             read_opaque(r, gsi_stmt(at));
@@ -404,6 +410,7 @@ struct reading *read_function(struct arena *arena, function *fun)
         return nullptr;
     reader r;
     r.arena = arena;
+    r.statement = nullptr;
     r.reading = NEW(arena, reading);
     r.location = DECL_SOURCE_LOCATION(fun->decl);
     r.by_version = NEW_ARRAY(arena, parts, vec_safe_length(SSANAMES(fun)));

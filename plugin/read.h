@@ -14,6 +14,7 @@ struct reading {
        variable (which may not be marked addressable yet), a variable, a constant, or the
        REALPART_EXPR or IMAGPART_EXPR of an SSA name: unshare and gimplify it. */
     struct reading_trees LIST(tree) values;
+    struct reading_statements LIST(gimple *) statements; /* by value: where it comes from */
     struct reading_blocks LIST(basic_block) blocks;
     struct reading_trees callees; /* declarations, by handle */
 };

@@ -45,7 +45,10 @@ static ssa_value *read_element_address(reader *r, tree reference)
     if (index && size && index->kind == SSA_CONSTANT && size->kind == SSA_CONSTANT)
         return displace_by(r, array,
                            (int64_t)((uint64_t)index->constant.integer * size->constant.integer));
-    return displace(r, array, append_op(r, OP_MUL, SCALAR_I64, index, size));
+    ssa_value *element = displace(r, array, append_op(r, OP_MUL, SCALAR_I64, index, size));
+    if (element)
+        element->is_subscript = true;
+    return element;
 }
 
 ssa_value *read_address(reader *r, tree reference)

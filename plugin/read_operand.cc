@@ -33,6 +33,7 @@ bool read_type(tree type, enum scalar *scalar)
 static ssa_value *make_value(reader *r, ssa_kind kind, enum scalar type, tree source)
 {
     PUSH(r->arena, r->reading->values, source);
+    PUSH(r->arena, r->reading->statements, r->statement);
     ssa_value *value = ssa_value_new(r->arena, r->reading->function, kind, type);
     value->can_pass = source != NULL_TREE;
     return value;
@@ -123,6 +124,21 @@ static const char *user_name(reader *r, tree identifier)
     return name;
 }
 
+/* The variables by which GCC shares an OpenMP loop out. */
+static const char *share_label(tree identifier)
+{
+    static const char *const labels[][2] = {{"q.", "share_size"},
+                                            {"tt.", "share_surplus"},
+                                            {"istart0", "chunk_start"},
+                                            {"iend0", "chunk_end"}};
+    for (const auto &row : labels)
+        if (identifier && flag_openmp && strchr(IDENTIFIER_POINTER(identifier), '.') &&
+            !strncmp(IDENTIFIER_POINTER(identifier) + strspn(IDENTIFIER_POINTER(identifier), "."),
+                     row[0], strlen(row[0])))
+            return row[1];
+    return nullptr;
+}
+
 ssa_value *read_object(reader *r, tree object)
 {
     bool is_variable = VAR_P(object) || TREE_CODE(object) == PARM_DECL ||
@@ -161,8 +177,11 @@ static void name_part(reader *r, ssa_value *value, tree name, tree_code part)
     value->can_pass = !SSA_NAME_OCCURS_IN_ABNORMAL_PHI(name);
     value->can_return = value->can_pass && is_whole;
     value->is_pointer = POINTER_TYPE_P(type);
-    if (value->kind == SSA_OPAQUE)
+    if (value->kind == SSA_OPAQUE) {
+        value->label = user_name(r, SSA_NAME_IDENTIFIER(name)) ?: value->label;
         return;
+    }
+    value->label = share_label(SSA_NAME_IDENTIFIER(name));
     value->name = user_name(r, SSA_NAME_IDENTIFIER(name));
     /* The pointer to a variable-length array `row` is `row.7`. */
     if (!value->name && value->kind == SSA_ALLOCATE && value->is_local && SSA_NAME_IDENTIFIER(name))
@@ -193,21 +212,6 @@ void define_name(reader *r, tree name, parts value)
     ssa_value *real = own(r, value.real);
     real->can_pass = true;
     name_parts(r, name, {real, own(r, value.imaginary)});
-}
-
-void read_binding(reader *r, gimple *statement)
-{
-    tree bound =
-        gimple_debug_bind_p(statement) ? gimple_debug_bind_get_value(statement) : NULL_TREE;
-    ssa_value *value = bound && TREE_CODE(bound) == SSA_NAME
-                           ? r->by_version[SSA_NAME_VERSION(bound)].real
-                           : nullptr;
-    if (!value || value->name || value->kind != SSA_ALLOCATE ||
-        !DECL_P(gimple_debug_bind_get_var(statement)))
-        return;
-    const char *name = user_name(r, DECL_NAME(gimple_debug_bind_get_var(statement)));
-    if (name)
-        value->name = stem(r, name);
 }
 
 static parts read_name(reader *r, tree name)

@@ -15,6 +15,7 @@ struct reader {
     struct reading *reading;
     ssa_block *block;
     location_t location;
+    gimple *statement;
     int first_of_statement; /* the id of the first value made for the statement in hand */
     parts *by_version;
     hash_map<tree, ssa_value *> objects;
@@ -40,8 +41,6 @@ parts read_parts(reader *r, tree operand);
 ssa_value *read_operand(reader *r, tree operand);
 ssa_value *read_object(reader *r, tree object);
 void define_name(reader *r, tree name, parts value);
-/* Under -g, pointers that have lost their names get them back. */
-void read_binding(reader *r, gimple *statement);
 
 /* read_memory.cc */
 ssa_value *read_address(reader *r, tree reference);

@@ -296,6 +296,9 @@ void splice_rewrites(struct arena *arena, const struct reading *reading, struct 
     }
     for (insertion &at : insertions)
         splice(reading, &at);
+    for (const insertion &at : insertions)
+        FOR_EACH (fill, at.rewrite->needless_fills)
+            leave_fill_to_fallback(reading, fill, at.fallback, location_of(at.rewrite));
     calculate_dominance_info(CDI_DOMINATORS);
     for (const insertion &at : insertions)
         for (int a = at.rewrite->site->arguments.count - 1; a >= 0; a--)

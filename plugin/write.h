@@ -73,6 +73,10 @@ bool is_kernel(tree function);
 void protect_fallback(basic_block first); /* and all that it dominates */
 void undo_contractions(function *fun);    /* after the vectoriser */
 
+/* splice_fill.cc */
+void leave_fill_to_fallback(const struct reading *reading, const struct site_fill *fill,
+                            basic_block fallback, location_t location);
+
 /* splice.cc */
 void splice_rewrites(struct arena *arena, const struct reading *reading, struct rewrites rewrites);
 

@@ -150,6 +150,34 @@ struct statements users_of_tensor(struct arena *arena, struct statements stateme
     return users;
 }
 
+static bool is_dead_fill(struct solver *solver, struct statements all, int s, struct polys facts)
+{
+    const struct statement *fill = all.at[s];
+    const struct tensor *tensor = fill->write->tensor;
+    if (tensor->storage == STORAGE_VISIBLE || fill->value->kind != EXPR_CONSTANT || !fill->depth ||
+        fill->predicate || (s && statements_common_depth(all.at[s - 1], fill)) ||
+        s + 1 == all.count || statements_common_depth(fill, all.at[s + 1]))
+        return false;
+    struct statements users = users_of_tensor(solver->arena, all, tensor);
+    return users.at[0] == fill && users.count > 1 &&
+           is_contained(solver, (struct statements){users.at + 1, users.count - 1, 0}, tensor, 0,
+                        facts);
+}
+
+struct statements drop_dead_fills(struct solver *solver, struct statements statements,
+                                  struct polys facts, bool *is_gone)
+{
+    struct statements kept = {0};
+    for (int s = 0; s < statements.count; s++)
+        if (is_dead_fill(solver, statements, s, facts))
+            is_gone[statements.at[s]->nest] = true;
+        else
+            PUSH(solver->arena, kept, statements.at[s]);
+    FOR_EACH (statement, kept)
+        is_gone[(*statement)->nest] &= !(*statement)->depth;
+    return kept;
+}
+
 int scope_of(struct solver *solver, struct statements users, const struct tensor *tensor,
              struct polys facts)
 {

@@ -29,6 +29,10 @@ int scope_of(struct solver *solver, struct statements users, const struct tensor
 struct statements users_of_tensor(struct arena *arena, struct statements statements,
                                   const struct tensor *tensor);
 
+/* Without the loops that only fill a temporary with what is never read, as a container's does.
+   Sets `is_gone` for the nests that have no other. */
+struct statements drop_dead_fills(struct solver *solver, struct statements statements,
+                                  struct polys facts, bool *is_gone);
 /* Makes each input that may be an output part of that tensor, at an address of its own. */
 struct statements share_twins(struct arena *arena, struct statements statements);
 

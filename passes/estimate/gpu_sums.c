@@ -67,8 +67,13 @@ struct statements split_sum(struct arena *arena, const struct statement *stateme
         poly_constant(arena, poly_estimate(extent) > MANY_PARTS ? MANY_PARTS : FEW_PARTS);
     enum scalar type = statement->write->tensor->type;
     struct tensor *parts = CLONE(arena, struct tensor,
-                                 (&(struct tensor){statement->write->tensor->id, "part", type,
-                                                   STORAGE_PRIVATE, true, 1, 0}));
+                                 (&(struct tensor){.id = statement->write->tensor->id,
+                                                   .name = "part",
+                                                   .type = type,
+                                                   .storage = STORAGE_PRIVATE,
+                                                   .written = true,
+                                                   .rank = 1,
+                                                   .scope_rank = 0}));
     const struct loop *across = counting_loop(arena, "q", count),
                       *after = counting_loop(arena, "q", count);
     const struct poly *rest = poly_sub(extent, poly_symbol(arena, across->counter));

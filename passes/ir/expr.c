@@ -69,6 +69,11 @@ static int telling_subscripts(const struct access *access)
     return access->address ? access->tensor->scope_rank : access->tensor->rank;
 }
 
+bool tensor_is_allocated(const struct tensor *tensor)
+{
+    return tensor->storage == STORAGE_TEMPORARY || tensor->is_owned;
+}
+
 const struct tensor *access_array(const struct access *access)
 {
     return access->twin ?: access->tensor;
@@ -110,14 +115,34 @@ const struct access *access_substitute(const struct access *access, const struct
     return differs ? CLONE(value->arena, struct access, &changed) : access;
 }
 
+/* The address in elements from the one pointer in it, or null. */
+static const struct poly *element_offset(const struct poly *address, int bytes)
+{
+    const struct poly *offset = poly_constant(address->arena, 0);
+    int bases = 0;
+    FOR_EACH (term, *address) {
+        struct term part;
+        if (term->degree == 1 && term->factor[0]->is_address)
+            bases += symbol_varies(term->factor[0]) ? 2 : 1;
+        else if (term_divide(term, &(struct term){.coefficient = bytes}, &part))
+            offset = poly_add(offset, poly_term(address->arena, &part));
+        else
+            return NULL;
+    }
+    return bases == 1 ? offset : NULL;
+}
+
 char *access_text(struct arena *arena, const struct access *access)
 {
     const struct tensor *tensor = access->tensor;
     if (access->text)
         return arena_format(arena, "%s", access->text);
-    if (!tensor->rank && access->address && poly_varies(access->address))
-        return arena_format(arena, "*(%s *)(%s)", scalar_c_name(tensor->type),
-                            poly_text(access->address));
+    if (!tensor->rank && access->address && poly_varies(access->address)) {
+        const struct poly *offset = element_offset(access->address, scalar_bytes(tensor->type));
+        return offset ? arena_format(arena, "%s[%s]", tensor->name, poly_text(offset))
+                      : arena_format(arena, "*(%s *)(%s)", scalar_c_name(tensor->type),
+                                     poly_text(access->address));
+    }
     char *text = arena_format(arena, "%s", tensor->name);
     for (int d = tensor->scope_rank; d < tensor->rank; d++)
         text = arena_format(arena, "%s[%s]", text, poly_text(access->subscript[d]));

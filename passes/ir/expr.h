@@ -23,6 +23,7 @@ struct tensor {
     enum scalar type;
     enum storage storage;
     bool written;
+    bool is_owned;  /* private, because the region includes its allocation */
     int rank;       /* 0 where it is not written: then only addresses matter */
     int scope_rank; /* how many leading subscripts come from expansion */
 };
@@ -88,6 +89,8 @@ const struct expr *expr_op(struct arena *arena, enum op op, enum scalar type, co
 const struct expr *expr_call(struct arena *arena, const struct callee *callee, enum scalar type,
                              int arity, const struct expr *const *operands);
 
+/* Whether it is an array that the program makes for itself, and a plan may do without. */
+bool tensor_is_allocated(const struct tensor *tensor);
 /* In a plan: the array that it is in, unless the call is in place. */
 const struct tensor *access_array(const struct access *access);
 bool access_equal(const struct access *a, const struct access *b);

@@ -42,6 +42,7 @@ struct ssa_value {
     struct ssa_block *block;
     struct place place;
     const char *name;  /* of the user's variable, or null */
+    const char *label; /* what to call a value that has no name, or is opaque; or null */
     const char *field; /* the members that a load or store names: "shape.extent[1]" */
     enum alias_class alias;
     int64_t expected; /* unless 0, what it nearly always is: a Fortran array's first stride */
@@ -55,6 +56,8 @@ struct ssa_value {
     const struct ssa_block *narrowed_by; /* of a PHI that has lost that unlikely branch's operand */
     bool is_chosen; /* a PHI of addresses, a load through which has become a PHI of loads */
     bool is_pointer;
+    bool is_subscript; /* the address of an element: array + index * size */
+    bool is_call;      /* of an opaque value */
     bool can_pass;     /* it exists in the program, so a kernel can take it as an argument */
     bool can_return;   /* and a kernel can supply it as a result */
     bool cannot_wrap;  /* overflow is undefined */
@@ -121,6 +124,10 @@ void ssa_promote_locals(struct arena *arena, struct ssa_function *function);
 /* The value as the user might have written it. */
 const char *ssa_value_text(struct arena *arena, const struct ssa_value *value);
 const char *ssa_fortran_text(struct arena *arena, const struct ssa_value *value);
+const char *ssa_text(struct arena *arena, const struct ssa_function *function,
+                     const struct ssa_value *value); /* in the function's language */
+const char *ssa_counter_name(struct arena *arena, const struct ssa_loop *loop); /* if it has none */
+const char *ssa_container_name(struct arena *arena, const char *pointer); /* "v" of "v.data()" */
 /* The part of that which differs from C, or null. */
 const char *ssa_fortran_name(struct arena *arena, const struct ssa_value *value);
 char *ssa_function_text(struct arena *arena, const struct ssa_function *function);

@@ -64,23 +64,36 @@ static int depth_of(const struct ssa_value *value)
 
 struct subscripts {
     const struct ssa_value *index[MAX_TERMS];
-    int order[MAX_TERMS], count;
+    int64_t order[MAX_TERMS];
+    int count;
 };
+
+/* Subscripts are widened before they meet their strides, so a narrow product is the user's. */
+static bool has_stride(const struct ssa_value *value)
+{
+    if (value->name || value->type != SCALAR_I64)
+        return false;
+    return ssa_is_op(value, OP_MUL) ||
+           (ssa_is_op(value, OP_ADD) && has_stride(value->operands.at[0]));
+}
 
 /* The terms that change in a loop, by rising stride. */
 static void add_terms(struct subscripts *all, const struct ssa_value *value)
 {
     value = bare(value);
+    /* A constant beside a whole stride is the lower bounds' share of the offset. */
     if (!value->name && ssa_is_op(value, OP_ADD) &&
-        bare(value->operands.at[1])->kind != SSA_CONSTANT) {
+        (bare(value->operands.at[1])->kind != SSA_CONSTANT || has_stride(value->operands.at[0]))) {
         add_terms(all, value->operands.at[0]);
         add_terms(all, value->operands.at[1]);
         return;
     }
-    int order = 0;
+    int64_t order = 0;
     if (!value->name && ssa_is_op(value, OP_MUL)) {
         int index = depth_of(value->operands.at[1]) > depth_of(value->operands.at[0]);
-        order = 1 + bare(value->operands.at[!index])->id;
+        const struct ssa_value *stride = bare(value->operands.at[!index]);
+        order = stride->kind == SSA_CONSTANT ? stride->constant.integer
+                                             : (INT64_C(1) << 40) + stride->id;
         value = bare(value->operands.at[index]);
     }
     if (all->count == MAX_TERMS || (depth_of(value) <= 0 && !value->name))
@@ -106,10 +119,7 @@ static const char *subscripts_text(struct arena *arena, const struct ssa_value *
         index = bare(index)->operands.at[0];
     add_terms(&all, index);
     for (int s = 0; s < all.count; s++)
-        PUSH(arena, texts,
-             all.index[s]->kind == SSA_PHI && !all.index[s]->name
-                 ? ":"
-                 : ssa_fortran_text(arena, all.index[s]));
+        PUSH(arena, texts, ssa_fortran_text(arena, all.index[s]));
     return strings_join(arena, texts, ",");
 }
 

@@ -73,6 +73,7 @@ static void put_symbol(struct scribe *s, const struct symbol *symbol)
     TAKE(s, put_text, rest.name);
     TAKE(s, put_poly, rest.left);
     TAKE(s, put_poly, rest.right);
+    TAKE(s, put_poly, rest.usual);
     TAKE(s, put_expr, rest.expr);
     rest.id = 0;
     rest.next_derived = NULL;
@@ -229,6 +230,7 @@ static void put_region(struct scribe *s, struct region rest)
     TAKE(s, put_assumptions, rest.assumptions);
     TAKE_EACH(s, put_type, rest.site.arguments);
     TAKE_EACH(s, put_type, rest.site.results);
+    rest.site.fills = (struct site_fills){0};
     rest.site.entry = rest.site.exit = (struct site_edge){0};
     rest.place = (struct place){0};
     rest.function = NULL;

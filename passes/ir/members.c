@@ -66,7 +66,7 @@ static void split_off(struct ssa_function *function, const struct survey *survey
     part->constant.integer = member.offset;
     part->held_type = member.access->type;
     part->holds_pointer = member.access->is_pointer;
-    part->name = (function->is_fortran ? ssa_fortran_text : ssa_value_text)(arena, member.access);
+    part->name = ssa_text(arena, function, member.access);
     part->is_parameter = whole->is_parameter;
     part->is_pointer = part->is_local = part->is_scalar = part->can_pass = true;
     FOR_EACH (use, survey->accesses) {

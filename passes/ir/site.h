@@ -15,6 +15,16 @@ struct site_value {
 
 struct site_values LIST(struct site_value);
 
+/* Memory that is zeroed before a region, which alone uses it.  If the kernel has no need of the
+   zeros, the stores go and the fallback zeroes it instead. */
+struct site_fill {
+    int allocation;
+    struct site_values stores;
+    uint64_t tensors; /* that lie in it, as a set of ids */
+};
+
+struct site_fills LIST(struct site_fill);
+
 enum { RESULT_CELL_BYTES = 8 };
 
 /* When the kernel reports that it ran, control goes from `entry` straight to `exit`.  The exit
@@ -25,6 +35,7 @@ struct site {
     /* Defined inside and used outside.  If there are any, the kernel takes one more argument,
        the address of a cell for each, and statements store them there. */
     struct site_values results;
+    struct site_fills fills;
 };
 
 #endif

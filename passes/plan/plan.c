@@ -121,6 +121,15 @@ static const bool *tied_in_halves(struct arena *arena, const struct region *regi
     return tied;
 }
 
+static uint64_t temporaries_among(struct tensors tensors)
+{
+    uint64_t ids = 0;
+    FOR_EACH (tensor, tensors)
+        if ((*tensor)->storage == STORAGE_TEMPORARY && (unsigned)(*tensor)->id < 64)
+            ids |= UINT64_C(1) << (*tensor)->id;
+    return ids;
+}
+
 const struct plan *plan_region(struct arena *arena, const struct region *region,
                                const struct plan_request *request)
 {
@@ -141,7 +150,10 @@ const struct plan *plan_region(struct arena *arena, const struct region *region,
     struct statements statements =
         simplify_statements(arena, forward_stores(arena, share_twins(arena, region->statements)),
                             &region->permissions, &version.float_changes);
+    bool *is_gone = NEW_ARRAY(arena, bool, region->nest_count + 1);
+    statements = drop_dead_fills(planner.solver, statements, region->known, is_gone);
     version.privatised = privatise(planner.solver, statements, region->known, false);
+    plan->overwritten = temporaries_among(version.privatised.contained);
     size_caches(&planner, statements);
     struct fragment whole = whole_region(&planner, version.privatised);
     struct node source = price_as_written(&whole);
@@ -152,6 +164,8 @@ const struct plan *plan_region(struct arena *arena, const struct region *region,
     if (version.root) {
         version = best_version(&whole, version, statements);
         plan->summary.fused_loops = longest_tie(region, version.tied);
+        for (int nest = 0; nest < region->nest_count; nest++)
+            version.tied[nest] |= is_gone[nest];
         plan->tied = find_ties(version);
     }
     const struct node *root = version.root;

@@ -64,6 +64,7 @@ struct plan {
     /* For each nest, whether the plan ties it to the next.  Where it does not, the two are better
        off in regions of their own. */
     const bool *tied;
+    uint64_t overwritten;    /* the ids of the temporaries whose earlier contents are never read */
     bool is_bound_by_memory; /* so that narrower vectors would do as well */
     struct plan_summary summary;
 };

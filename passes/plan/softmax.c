@@ -203,7 +203,13 @@ static void add_sum(const struct softmax *s, struct statements *to, struct state
 static const struct access *new_scalar(struct arena *arena, const struct statement *place,
                                        enum scalar type)
 {
-    struct tensor tensor = {-1, "was", type, STORAGE_PRIVATE, true, place->depth, place->depth};
+    struct tensor tensor = {.id = -1,
+                            .name = "was",
+                            .type = type,
+                            .storage = STORAGE_PRIVATE,
+                            .written = true,
+                            .rank = place->depth,
+                            .scope_rank = place->depth};
     struct access *access = NEW(arena, struct access);
     access->tensor = CLONE(arena, struct tensor, &tensor);
     for (int d = 0; d < place->depth; d++)

@@ -217,12 +217,12 @@ static void describe_node(struct arena *arena, const struct node *node,
         for (int d = 0; d < (*buffer)->tensor->rank; d++)
             if (!poly_is_constant((*buffer)->extent[d], NULL))
                 summary->scratch_bytes = BUFFER_BYTES;
-        if ((*buffer)->tensor->storage == STORAGE_TEMPORARY)
+        if (tensor_is_allocated((*buffer)->tensor))
             name_once(arena, &summary->shrunk, (*buffer)->tensor->name);
     }
     if (node->tile)
         FOR_EACH (tensor, node->tile->registers)
-            if ((*tensor)->storage == STORAGE_TEMPORARY)
+            if (tensor_is_allocated(*tensor))
                 name_once(arena, &summary->eliminated, (*tensor)->name);
     if (node->tile && reorders_real_sums(node->tile))
         name_once(arena, &summary->float_changes, "sums reordered");

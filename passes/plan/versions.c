@@ -127,8 +127,7 @@ static struct version with_recomputation(const struct fragment *whole, struct ve
             continue;
         tried = draft.privatised.statements.count;
         FOR_EACH (tensor, stored.privatised.contained)
-            if ((*tensor)->storage == STORAGE_TEMPORARY &&
-                !tensors_hold(draft.privatised.contained, *tensor))
+            if (tensor_is_allocated(*tensor) && !tensors_hold(draft.privatised.contained, *tensor))
                 name_once(arena, &draft.eliminated, (*tensor)->name);
         best = better(whole, best, draft);
     }
@@ -162,7 +161,7 @@ static struct version with_layouts(const struct fragment *whole, struct version 
             continue;
         struct version draft = draft_of(whole->planner, best);
         draft.privatised = transpose_temporary(arena, best.privatised, *tensor);
-        if ((*tensor)->storage == STORAGE_TEMPORARY)
+        if (tensor_is_allocated(*tensor))
             name_once(arena, &draft.shrunk, (*tensor)->name);
         return better(whole, best, draft);
     }

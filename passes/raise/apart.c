@@ -208,7 +208,7 @@ static void assume_pair(struct raising *r, struct group *written, struct group *
         if (written->base != other->base)
             return;
         refuse(r, written->members.at[0]->touch->value, "'%s' is used with more than one type",
-               NULL);
+               "give each type an array of its own");
     }
     for (int w = 0; w < side_count(written); w++)
         for (int o = 0; o < side_count(other); o++)

@@ -41,7 +41,7 @@ bool is_inside(struct raising *r, const struct ssa_value *value)
 
 const char *text_of(struct raising *r, const struct ssa_value *value)
 {
-    return (r->region->is_fortran ? ssa_fortran_text : ssa_value_text)(r->arena, value);
+    return ssa_text(r->arena, r->flow->function, value);
 }
 
 struct place place_near(struct raising *r, const struct ssa_value *value)

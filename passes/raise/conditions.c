@@ -175,7 +175,8 @@ static void assume_fixed_test(struct raising *r, const struct ssa_value *check, 
 {
     if (nature_of(r, test.value) != NATURE_FIXED)
         refuse(r, test.value, "the check of '%s' depends on data, and may stop the program",
-               "check it before the nest, or compile with -DNDEBUG");
+               r->region->is_fortran ? "check it before the nest"
+                                     : "check it before the nest, or compile with -DNDEBUG");
     const struct expr *expr = fixed_expr(r, test.value);
     const struct expr *when = fixed_path_expr(r, context_of(r, check));
     add_premise(r, (struct premise){.kind = PREMISE_REACHED,

@@ -11,7 +11,8 @@ struct context *context_new(struct raising *r, enum context_kind kind, struct co
     context->scope = kind == CONTEXT_LOOP || !parent ? context : parent->scope;
     context->length = parent ? parent->length + 1 : 0;
     if (context->length > MAX_CONTEXT_LENGTH)
-        refuse(r, NULL, "its branches are nested too deeply", NULL);
+        refuse(r, NULL, "its branches are nested too deeply",
+               "decide what can be decided before the nest");
     PUSH(r->arena, r->contexts, context);
     return context;
 }
@@ -114,7 +115,8 @@ static struct context *join_context(struct raising *r, const struct ssa_block *b
     if (edges.count == 1)
         return edges.at[0];
     if (edges.count > MAX_PATHS)
-        refuse(r, NULL, "its branches are too tangled", NULL);
+        refuse(r, NULL, "its branches are too tangled",
+               "decide what can be decided before the nest");
     struct context *ancestor = edges.at[0];
     FOR_EACH (edge, edges)
         ancestor = common_context(ancestor, *edge);

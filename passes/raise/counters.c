@@ -106,10 +106,11 @@ static const struct ssa_value *tested_phi(const struct ssa_value *value,
     return NULL;
 }
 
-static const char *counter_name(struct raising *r, const struct ssa_value *phi, bool is_counter)
+static const char *counter_name(struct raising *r, const struct ssa_loop *loop,
+                                const struct ssa_value *phi, bool is_counter)
 {
     if (!phi || !phi->name)
-        return arena_format(r->arena, "i%d", ++r->unnamed_counters);
+        return ssa_counter_name(r->arena, loop);
     return is_counter ? phi->name : arena_format(r->arena, "%s_step", phi->name);
 }
 
@@ -127,7 +128,8 @@ static void choose_counter(struct raising *r, struct context *scope)
         poly_is(step_of(r, phi).poly, 1))
         start = index_at(r, phi_operand(phi, outline->entry), scope->parent).poly;
     bool is_own = start && (poly_is_affine(start) || poly_varying_factor(start, SYMBOL_MAX));
-    struct loop *loop = loop_new(r, counter_name(r, phi, is_own), NULL, NULL, scope->loop->place);
+    struct loop *loop =
+        loop_new(r, counter_name(r, scope->loop, phi, is_own), NULL, NULL, scope->loop->place);
     loop->may_reassociate = scope->loop->may_reassociate;
     PUSH(r->arena, scope->loops, loop);
     scope->counter = loop->counter;

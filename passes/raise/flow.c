@@ -13,6 +13,37 @@ static void find_failing_blocks(struct flow *flow)
     }
 }
 
+/* Whether the test has this outcome only if an allocation has failed. */
+static bool means_no_memory(const struct ssa_value *test, bool holds, int room)
+{
+    struct ssa_value *const *operand = test->operands.at;
+    if (test->kind == SSA_COPY || ssa_is_op(test, OP_NOT))
+        return room && means_no_memory(operand[0], holds == (test->kind == SSA_COPY), room - 1);
+    if (ssa_is_op(test, holds ? OP_OR : OP_AND))
+        return room && means_no_memory(operand[0], holds, room - 1) &&
+               means_no_memory(operand[1], holds, room - 1);
+    return ssa_is_op(test, holds ? OP_EQ : OP_NE) && operand[0]->kind == SSA_ALLOCATE &&
+           operand[1]->kind == SSA_CONSTANT && !operand[1]->constant.integer;
+}
+
+/* Outside loops, what a program does about that counts as a failed check, even if it returns. */
+static bool is_out_of_memory(const struct ssa_block *from, const struct ssa_block *to)
+{
+    enum { MAX_TEST_DEPTH = 8 };
+    return to && from->condition && !from->loop->parent &&
+           means_no_memory(from->condition, to == from->successors.at[0], MAX_TEST_DEPTH);
+}
+
+static void find_recoveries(struct flow *flow)
+{
+    FOR_EACH (block, flow->function->blocks) {
+        bool fails = (*block)->predecessors.count && !(*block)->loop->parent;
+        FOR_EACH (from, (*block)->predecessors)
+            fails &= flow->fails[(*from)->id] || is_out_of_memory(*from, *block);
+        flow->fails[(*block)->id] |= fails;
+    }
+}
+
 static void obstruct(struct outline *outline, struct place place, const char *cause,
                      const char *remedy)
 {
@@ -23,7 +54,8 @@ static void obstruct(struct outline *outline, struct place place, const char *ca
 static void obstruct_by_exit(struct flow *flow, const struct ssa_loop *loop,
                              const struct ssa_block *from)
 {
-    const char *test = from->condition ? ssa_value_text(flow->arena, from->condition) : "a jump";
+    const char *test =
+        from->condition ? ssa_text(flow->arena, flow->function, from->condition) : "a jump";
     obstruct(&flow->outline[loop->id], from->place,
              arena_format(flow->arena, "the loop can end early, on '%s'", test),
              "move that test out of the nest, or into the loop's bound");
@@ -153,7 +185,10 @@ static void take_in_block(struct flow *flow, struct outline *outline, const stru
     if (opaque)
         obstruct(outline, opaque->place,
                  arena_format(flow->arena, "%s cannot be seen through", opaque->name),
-                 "move it out of the nest or, if it is a call, make the function static inline");
+                 !opaque->is_call ? "move it out of the nest"
+                 : flow->function->is_fortran
+                     ? "move it out of the nest, or let GCC inline it: define it in this file"
+                     : "move it out of the nest, or make the function static inline");
     outline->size += block->values.count;
     FOR_EACH (value, block->values) {
         outline->flops += outline->height == 1 && is_flop(*value);
@@ -189,7 +224,8 @@ static void describe_loop(struct flow *flow, const struct ssa_loop *loop)
         obstruct(outline, loop->place, "the loop has no test of its own to end it", NULL);
     if (outline->height > MAX_DEPTH)
         obstruct(outline, loop->place,
-                 arena_format(flow->arena, "the nest is more than %d loops deep", MAX_DEPTH), NULL);
+                 arena_format(flow->arena, "the nest is more than %d loops deep", MAX_DEPTH),
+                 "move its outer loops to a caller");
     if (outline->size > MAX_NEST_VALUES)
         obstruct(outline, loop->place, "the nest holds too many statements",
                  "split it into smaller loops");
@@ -204,6 +240,7 @@ struct flow *flow_new(struct arena *arena, const struct ssa_function *function)
                           .outline = NEW_ARRAY(arena, struct outline, function->loops.count),
                           .fails = NEW_ARRAY(arena, bool, function->blocks.count)};
     find_failing_blocks(flow);
+    find_recoveries(flow);
     FOR_EACH (block, function->blocks) {
         const struct ssa_loop *loop = (*block)->loop;
         if (loop->header == *block)
@@ -230,7 +267,7 @@ bool flow_is_test(const struct flow *flow, const struct ssa_block *block)
 bool flow_edge_fails(const struct flow *flow, const struct ssa_block *from,
                      const struct ssa_block *to)
 {
-    return flow->fails[to->id] && !flow_is_test(flow, from);
+    return (flow->fails[to->id] || is_out_of_memory(from, to)) && !flow_is_test(flow, from);
 }
 
 bool flow_is_head(const struct flow *flow, const struct ssa_block *block)

@@ -23,7 +23,7 @@ struct flow {
     struct arena *arena;
     const struct ssa_function *function;
     struct outline *outline; /* by loop */
-    bool *fails;             /* by block: it leads only to an abort or a throw */
+    bool *fails; /* by block: it leads only to an abort or throw, or follows a failed malloc */
     bool is_irreducible;
 };
 

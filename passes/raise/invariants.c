@@ -3,7 +3,20 @@
 
 #include <string.h>
 
-enum { MAX_OUTSIDE_TERMS = 96, MAX_OUTSIDE_DEGREE = 5, MAX_OUTSIDE_DEPTH = 24 };
+enum { MAX_OUTSIDE_TERMS = 96, MAX_OUTSIDE_DEGREE = 5, MAX_OUTSIDE_DEPTH = 24, LONG_NAME = 16 };
+
+/* The name of the counter that starts at this value, or null. */
+static const char *started_counter(const struct ssa_value *value)
+{
+    FOR_EACH (user, value->users) {
+        const char *name = is_loop_phi(*user)             ? (*user)->name
+                           : ssa_is_op(*user, OP_CONVERT) ? started_counter(*user)
+                                                          : NULL;
+        if (name)
+            return name;
+    }
+    return NULL;
+}
 
 /* It has to stand as one word in a formula. */
 static const char *symbol_name(struct raising *r, const struct ssa_value *value)
@@ -11,7 +24,9 @@ static const char *symbol_name(struct raising *r, const struct ssa_value *value)
     const char *text = text_of(r, value);
     if (!strchr(text, ' ') || value->kind == SSA_LOAD)
         return text;
-    return strstr(text, "tmp") ? arena_format(r->arena, "tmp%d", value->id)
+    if (strlen(text) > LONG_NAME && started_counter(value))
+        return arena_format(r->arena, "%s_start", started_counter(value));
+    return strstr(text, "...") ? arena_format(r->arena, "value_%d", value->id)
                                : arena_format(r->arena, "(%s)", text);
 }
 

@@ -4,6 +4,7 @@
 struct pointer_uses {
     bool escapes;
     bool is_carried; /* round a loop, by a PHI */
+    struct ssa_values pointers;
     struct ssa_values reads, writes, ends, comparisons;
 };
 
@@ -64,6 +65,7 @@ static const struct pointer_uses *uses_of(struct raising *r, const struct ssa_va
             uses->is_carried |= is_loop_phi(*user) && root->block &&
                                 ssa_loop_holds((*user)->block->loop, root->block->loop);
         }
+    uses->pointers = pointers;
     return uses;
 }
 
@@ -256,6 +258,66 @@ bool is_temporary(struct raising *r, const struct symbol *base)
         if (may_follow(r, *read, origin))
             return false;
     return !uses->escapes && !uses->is_carried;
+}
+
+/* Whether a pointer to it may point to other memory instead. */
+static bool is_mixed(const struct pointer_uses *uses)
+{
+    FOR_EACH (pointer, uses->pointers) {
+        if ((*pointer)->kind == SSA_OP && (*pointer)->op != OP_ADD)
+            return true;
+        for (int o = 0; (*pointer)->kind == SSA_PHI && o < (*pointer)->operands.count; o++)
+            if (!is_null((*pointer)->operands.at[o]) &&
+                !values_hold(uses->pointers, (*pointer)->operands.at[o]))
+                return true;
+    }
+    return false;
+}
+
+/* A container may read its first element back, and store that in the others. */
+static bool only_zeroes(struct raising *r, const struct pointer_uses *uses,
+                        struct site_values *stores)
+{
+    FOR_EACH (write, uses->writes) {
+        if (is_inside(r, *write))
+            continue;
+        const struct ssa_value *stored = (*write)->operands.at[1];
+        bool is_echo = !is_inside(r, stored) && values_hold(uses->reads, stored);
+        if ((*write)->kind == SSA_MOVE || (!is_null(stored) && !is_echo))
+            return false;
+        PUSH(r->arena, *stores, ((struct site_value){(*write)->id, (*write)->type}));
+    }
+    FOR_EACH (read, uses->reads) {
+        if (!is_inside(r, *read) && (*read)->kind != SSA_LOAD)
+            return false;
+        FOR_EACH (user, (*read)->users)
+            if (!is_inside(r, *read) && (is_inside(r, *user) || !values_hold(uses->writes, *user)))
+                return false;
+    }
+    return stores->count;
+}
+
+void find_fill(struct raising *r, const struct symbol *base)
+{
+    const struct ssa_value *origin = origin_of(argument_value(r, base));
+    const struct pointer_uses *uses = uses_of(r, origin);
+    struct site_fill fill = {.allocation = origin->id};
+    if (origin->kind != SSA_ALLOCATE || origin->is_local || origin->is_zeroed ||
+        origin->block->loop != r->level || !origin->can_pass ||
+        !only_zeroes(r, uses, &fill.stores) || is_mixed(uses))
+        return;
+    FOR_EACH (at, r->touches) {
+        const struct touch *touch = *at;
+        if (!values_hold(uses->reads, touch->value) && !values_hold(uses->writes, touch->value))
+            continue;
+        if (!touch->access || touch->access->tensor->id >= 64)
+            return;
+        fill.tensors |= UINT64_C(1) << touch->access->tensor->id;
+    }
+    FOR_EACH (known, r->region->site.fills)
+        if (known->allocation == fill.allocation)
+            return;
+    PUSH(r->arena, r->region->site.fills, fill);
 }
 
 static bool is_unseen_by(struct raising *r, const struct symbol *own, const struct symbol *other)

@@ -156,30 +156,43 @@ static void raise_alone(struct finder *f, const struct ssa_loop *level, struct p
         refuse_loop(f, piece.loop, refusal);
 }
 
+/* The block before member `m`, if it can join a region and leads nowhere else; or null. */
+static const struct ssa_block *lead_in(const struct workspace *workspace,
+                                       const struct ssa_loop *level, int m, int from)
+{
+    const struct ssa_block *block =
+        m ? workspace->flow->outline[level->id].members.at[m - 1] : NULL;
+    if (!block || block->id != from || block->loop != level || block->predecessors.count != 1 ||
+        flow_first_opaque(block) || workspace->is_claimed[block->id] ||
+        block->values.count > MAX_GLUE_VALUES)
+        return NULL;
+    int ways_on = 0;
+    FOR_EACH (next, block->successors)
+        ways_on += !flow_edge_fails(workspace->flow, block, *next);
+    return ways_on == 1 ? block : NULL;
+}
+
+static struct pieces starting_at(struct arena *arena, struct pieces run, int m,
+                                 const struct ssa_block *block)
+{
+    run.at = arena_copy(arena, run.at, sizeof *run.at * (size_t)run.count);
+    run.at->first = run.at->core = m;
+    run.at->entry = (struct site_edge){block->predecessors.at[0]->id, block->id};
+    return run;
+}
+
 /* A container's first loop fills it.  The same run from its allocation on, if that is near. */
 static struct pieces from_allocation(struct finder *f, const struct ssa_loop *level,
                                      struct pieces run)
 {
-    struct ssa_blocks members = f->flow->outline[level->id].members;
+    const struct ssa_block *block;
     if (run.at->loop->place.handle == run.at->loop->user_place.handle)
         return (struct pieces){0};
-    for (int m = run.at->core - 1, next = run.at->entry.from; m >= 0 && members.at[m]->id == next;
-         m--) {
-        const struct ssa_block *block = members.at[m];
-        if (block->loop != level || block->predecessors.count != 1 || flow_first_opaque(block) ||
-            f->workspace->is_claimed[block->id] ||
-            (block->successors.count > 1 && !f->flow->fails[block->successors.at[0]->id] &&
-             !f->flow->fails[block->successors.at[1]->id]))
-            break;
-        next = block->predecessors.at[0]->id;
+    for (int m = run.at->core, from = run.at->entry.from;
+         (block = lead_in(f->workspace, level, m, from)); m--, from = block->predecessors.at[0]->id)
         FOR_EACH (value, block->values)
-            if ((*value)->kind == SSA_ALLOCATE) {
-                run.at = arena_copy(f->arena, run.at, sizeof *run.at * (size_t)run.count);
-                run.at->first = run.at->core = m;
-                run.at->entry = (struct site_edge){next, block->id};
-                return run;
-            }
-    }
+            if ((*value)->kind == SSA_ALLOCATE)
+                return starting_at(f->arena, run, m - 1, block);
     return (struct pieces){0};
 }
 
@@ -257,31 +270,32 @@ struct raised raise_function(struct arena *arena, const struct ssa_function *fun
     return f.raised;
 }
 
-static void release_members(struct workspace *workspace, const struct ssa_loop *level, int first,
-                            int end)
+static void claim_members(struct workspace *workspace, bool is_claimed,
+                          const struct ssa_loop *level, int first, int end)
 {
     struct ssa_blocks members = workspace->flow->outline[level->id].members;
     for (int m = first; m < end; m++) {
         const struct ssa_loop *loop = members.at[m]->loop;
-        workspace->is_claimed[members.at[m]->id] = false;
+        workspace->is_claimed[members.at[m]->id] = is_claimed;
         if (loop != level)
-            release_members(workspace, loop, 0, workspace->flow->outline[loop->id].members.count);
+            claim_members(workspace, is_claimed, loop, 0,
+                          workspace->flow->outline[loop->id].members.count);
     }
 }
 
-/* The caller will use what is raised next in place of these pieces. */
-static void release(const struct region_origin *origin, int first, int end)
+/* Pieces are released when the caller will use what is raised next in their place. */
+static void claim(const struct region_origin *origin, bool is_claimed, int first, int end)
 {
     const struct piece *piece = origin->pieces.at;
-    release_members(origin->workspace, origin->level, first ? piece[first].first : piece->core,
-                    piece[end - 1].end);
+    claim_members(origin->workspace, is_claimed, origin->level,
+                  first ? piece[first].first : piece->core, piece[end - 1].end);
 }
 
 struct raised raise_part(struct arena *arena, const struct region *region, int first, int end)
 {
     const struct region_origin *origin = region->origin;
     struct finder f = finder_new(arena, origin->workspace);
-    release(origin, first, end);
+    claim(origin, false, first, end);
     raise_run(&f, origin->level, part_of(origin->pieces, first, end));
     return f.raised;
 }
@@ -289,8 +303,65 @@ struct raised raise_part(struct arena *arena, const struct region *region, int f
 struct raised raise_inside(struct arena *arena, const struct region *region)
 {
     struct finder f = finder_new(arena, region->origin->workspace);
-    release(region->origin, 0, region->nest_count);
+    claim(region->origin, false, 0, region->nest_count);
     FOR_EACH (piece, region->origin->pieces)
         raise_level(&f, piece->loop);
     return f.raised;
+}
+
+static bool is_compared(const struct ssa_value *pointer)
+{
+    FOR_EACH (user, pointer->users)
+        if ((*user)->kind == SSA_OP && op_is_comparison((*user)->op))
+            return true;
+    return false;
+}
+
+/* The plugin can move an allocation that nothing checks by itself.  The zeros from calloc may be
+   all that keeps an array in memory. */
+static struct pieces from_checked_allocations(const struct region_origin *origin,
+                                              struct strings arrays)
+{
+    struct arena *arena = origin->workspace->flow->arena;
+    struct pieces run = origin->pieces, longer = {0};
+    const struct ssa_block *block;
+    bool is_checked = false;
+    for (int m = run.at->core, from = run.at->entry.from;
+         (block = lead_in(origin->workspace, origin->level, m, from));
+         m--, from = block->predecessors.at[0]->id) {
+        bool allocates = false;
+        FOR_EACH (value, block->values) {
+            if ((*value)->kind != SSA_ALLOCATE)
+                continue;
+            if (!(*value)->is_zeroed && !strings_hold(arrays, ssa_value_text(arena, *value)))
+                return longer;
+            allocates = true;
+            is_checked |=
+                is_compared(*value) || !strings_hold(arrays, ssa_value_text(arena, *value));
+        }
+        if (allocates && is_checked)
+            longer = starting_at(arena, run, m - 1, block);
+    }
+    return longer;
+}
+
+struct region *raise_with_allocations(const struct region *region, struct strings arrays)
+{
+    const struct region_origin *origin = region->origin;
+    struct pieces longer =
+        arrays.count ? from_checked_allocations(origin, arrays) : (struct pieces){0};
+    struct refusal refusal;
+    int culprit = 0;
+    if (!longer.count)
+        return NULL;
+    claim(origin, false, 0, longer.count);
+    struct region *owner =
+        attempt_region(origin->workspace, origin->level, longer, true, &refusal, &culprit);
+    claim(origin, true, 0, longer.count);
+    /* A later region may have traced a result back to a value that the kernel now skips. */
+    for (int r = 0; owner && r < owner->site.results.count; r++)
+        if (origin->workspace->flow->function->values.at[owner->site.results.at[r].value]->kind !=
+            SSA_ALLOCATE)
+            return NULL;
+    return owner;
 }

@@ -16,6 +16,8 @@ struct raised {
 struct raised raise_function(struct arena *arena, const struct ssa_function *function);
 /* The top-level pieces first <= nest < end on their own, with a guard for them alone. */
 struct raised raise_part(struct arena *arena, const struct region *region, int first, int end);
+/* The region from the checked allocations of these arrays on, if it starts soon after; or null. */
+struct region *raise_with_allocations(const struct region *region, struct strings arrays);
 /* The regions in the bodies of its outermost loops, which become their context. */
 struct raised raise_inside(struct arena *arena, const struct region *region);
 

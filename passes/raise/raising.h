@@ -202,7 +202,7 @@ struct raising {
     struct refusal *refusal;
     int *culprit;                  /* the piece that a refusal is about */
     const struct ssa_value *focus; /* what is being worked on */
-    int steps, depth, unnamed_counters;
+    int steps, depth;
 
     struct region *region;
     struct assumptions *assumptions;
@@ -214,6 +214,7 @@ struct raising {
     struct premises LIST(struct premise) premises;
     struct floors LIST(struct floor) floors;
     struct symbols computed, readable;
+    struct symbols split; /* the counters that flat loops became */
     struct polys bounded, scanned;
     struct touches cells_read;
     bool all_readable;
@@ -365,6 +366,8 @@ void check_lifetime_step(struct raising *r, const struct ssa_value *value);
 const struct ssa_value *argument_value(struct raising *r,
                                        const struct symbol *symbol); /* or null */
 bool is_temporary(struct raising *r, const struct symbol *base);
+/* Lists the zeroing of a temporary on the site, if nothing else happens to it outside. */
+void find_fill(struct raising *r, const struct symbol *base);
 bool are_different_objects(struct raising *r, const struct symbol *a, const struct symbol *b);
 
 /* touches.c */

@@ -303,7 +303,8 @@ const struct poly *least(struct raising *r, const struct poly *poly, struct cont
 {
     const struct poly *bound = search_least(r, poly, context, true);
     if (!bound || r->arena->overflowed)
-        refuse(r, r->focus, "the range of '%s' cannot be known before the loops run", NULL);
+        refuse(r, r->focus, "the range of '%s' cannot be known before the loops run",
+               "make its subscript a sum of counters times sizes");
     return bound;
 }
 

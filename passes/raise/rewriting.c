@@ -73,6 +73,8 @@ static void replace_loop(struct raising *r, struct context *scope, int place, st
     PUSH(r->arena, scope->loops, inner);
     for (int l = scope->loops.count - 1; l > place + 1; l--)
         scope->loops.at[l] = scope->loops.at[l - 1];
+    PUSH(r->arena, r->split, outer->counter);
+    PUSH(r->arena, r->split, inner->counter);
     scope->loops.at[place] = outer;
     scope->loops.at[place + 1] = inner;
     const struct poly *counter = poly_symbol(r->arena, inner->counter);
@@ -242,10 +244,30 @@ static bool remove_a_quotient(struct raising *r)
     return false;
 }
 
+/* The i and j that the user recovers from a flat index are what the new loops count. */
+static void name_new_counters(struct raising *r)
+{
+    FOR_EACH (block, r->blocks)
+        FOR_EACH (value, (*block)->values) {
+            const struct value_note *note = note_of(r, *value);
+            if (!(*value)->name || note->progress != FINISHED ||
+                !poly_varying_factor(note->index.poly, SYMBOL_QUOTIENT))
+                continue;
+            const struct poly *index = rewritten(r, note->index.poly);
+            const struct poly *start = poly_fixed_part(index);
+            struct symbol *counter = poly_as_symbol(poly_sub(index, start));
+            if (counter && counter->kind == SYMBOL_COUNTER && symbols_hold(r->split, counter))
+                counter->name = start->count ? arena_format(r->arena, "%s_step", (*value)->name)
+                                             : (*value)->name;
+        }
+}
+
 void remove_quotients(struct raising *r)
 {
     while (remove_a_quotient(r))
         spend(r, r->touches.count);
+    if (r->split.count)
+        name_new_counters(r);
 }
 
 static const char *length_name(struct raising *r, const struct symbol *begin)

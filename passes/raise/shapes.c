@@ -25,7 +25,8 @@ struct walks LIST(struct walk);
 static _Noreturn void refuse_shape(struct raising *r, const struct member *member)
 {
     refuse(r, member->touch->value,
-           "'%s' may hit one element twice, as its subscript is not linear in the counters", NULL);
+           "'%s' may hit one element twice, as its subscript is not linear in the counters",
+           "loop over the elements that are written, and compute the subscripts that are read");
 }
 
 static bool is_variable(const struct symbol *symbol)

@@ -39,7 +39,8 @@ static void add_hops(struct raising *r, struct member *member, const struct poly
         hop.scale = poly_split(address, hop.key, &hop.offset);
         if (!room || !hop.scale || poly_varies(hop.scale) ||
             poly_varying_factor(hop.offset, SYMBOL_LOADED))
-            refuse(r, member->touch->value, "'%s' depends on more than one table of indices", NULL);
+            refuse(r, member->touch->value, "'%s' depends on more than one table of indices",
+                   "look all but one of them up before the nest");
         add_hops(r, member, hop.key->left, tables, room - 1);
     }
     struct symbol *base = address_base(hop.offset);
@@ -214,9 +215,7 @@ static const char *group_name(struct raising *r, const struct group *group)
         hop--;
     if ((field || group->is_cell) && !poly_varies(member->touch->address))
         return text_of(r, member->touch->value);
-    char *name = poly_text(hop->origin), *data = strstr(name, "data()");
-    if (data && data > name + 1 && !data[strlen("data()")])
-        data[data[-1] == '.' ? -1 : -2] = 0;
+    const char *name = ssa_container_name(r->arena, poly_text(hop->origin));
     for (int side = 1; member->swap && side < member->swap->count; side++)
         name =
             arena_format(r->arena, "%s_%s", name, symbol_text(r->arena, member->swap->base[side]));
@@ -324,6 +323,7 @@ static void make_tensor(struct raising *r, struct group *group)
     tensor->rank = tensor->scope_rank + first->subscripts.count;
     if (tensor->rank > MAX_RANK || (memory && first->hop_count > 1))
         refuse(r, first->touch->value, "'%s' has too many dimensions", NULL);
+    tensor->is_owned = memory && !memory->scope->parent;
     if (memory)
         tensor->storage = STORAGE_PRIVATE;
     else if (group->is_written && first->hop_count == 1 && are_all_temporary(r, group))
@@ -339,6 +339,8 @@ static void make_tensor(struct raising *r, struct group *group)
                                        : (*member)->subscripts.at[d - tensor->scope_rank];
         if (touch->value->kind == SSA_LOAD || touch->value->kind == SSA_STORE)
             access->text = text_of(r, touch->value);
+        if (access->text && strstr(access->text, "...") && first->hop_count == 1)
+            access->text = NULL;
     }
 }
 
@@ -370,5 +372,8 @@ void find_tensors(struct raising *r)
     FOR_EACH (group, groups)
         if ((*group)->twin)
             link_twin(*group);
+    FOR_EACH (group, groups)
+        if ((*group)->tensor && (*group)->tensor->storage == STORAGE_TEMPORARY)
+            find_fill(r, (*group)->base);
     assume_apart(r, groups);
 }

@@ -136,8 +136,7 @@ static void expand_block_operation(struct raising *r, const struct ssa_value *va
                                     .poly = poly_sub(poly_mul(count, bytes), size),
                                     .purpose = "only whole elements are set or copied"});
     struct context *scope = context_new(r, CONTEXT_LOOP, note->touch->context);
-    struct loop *loop = loop_new(r, arena_format(r->arena, "i%d", ++r->unnamed_counters), zero,
-                                 count, value->place);
+    struct loop *loop = loop_new(r, "element", zero, count, value->place);
     const struct poly *counter = poly_symbol(r->arena, loop->counter);
     PUSH(r->arena, scope->loops, loop);
     PUSH(r->arena, scope->continues, poly_offset(poly_sub(count, counter), -1));

@@ -114,12 +114,17 @@ static void take_operands(struct emitter *e, const struct ssa_value *phi)
 static void give_tensor(struct raising *r, struct variable *variable)
 {
     const char *name = NULL;
-    FOR_EACH (member, variable->members)
+    bool adds = false;
+    FOR_EACH (member, variable->members) {
         name = name ? name : (*member)->name;
+        adds |= ssa_is_op(*member, OP_ADD) && variable->members.count > 1;
+    }
     variable->access = NEW(r->arena, struct access);
-    struct tensor *tensor = variable->access->tensor =
-        tensor_new(r, name ? name : arena_format(r->arena, "tmp%d", r->region->tensors.count),
-                   variable->members.at[0]->type);
+    struct tensor *tensor = variable->access->tensor = tensor_new(
+        r,
+        name ? name
+             : arena_format(r->arena, adds ? "sum_%d" : "value_%d", r->region->tensors.count),
+        variable->members.at[0]->type);
     tensor->storage = STORAGE_PRIVATE;
     tensor->written = true;
     variable->read = expr_read(r->arena, variable->access);

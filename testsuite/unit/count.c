@@ -129,13 +129,12 @@ static void make_nest(struct nest *nest)
             poly_symbol(&nest->arena, symbol);
     }
     for (int t = 0; t < TENSORS; t++)
-        nest->tensor[t] = (struct tensor){t,
-                                          names[PARAMETERS + t],
-                                          SCALAR_F32,
-                                          t == 1 ? STORAGE_TEMPORARY : STORAGE_VISIBLE,
-                                          t < WRITTEN,
-                                          t < WRITTEN ? 2 : 0,
-                                          0};
+        nest->tensor[t] = (struct tensor){.id = t,
+                                          .name = names[PARAMETERS + t],
+                                          .type = SCALAR_F32,
+                                          .storage = t == 1 ? STORAGE_TEMPORARY : STORAGE_VISIBLE,
+                                          .written = t < WRITTEN,
+                                          .rank = t < WRITTEN ? 2 : 0};
     for (int nests = 1 + pick(nest, 2); nests > 0; nests--)
         add_loop(nest);
 }

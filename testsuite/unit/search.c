@@ -37,8 +37,12 @@ static const struct poly *parameter(struct chain *chain, const char *name, int64
 static void add_tensor(struct chain *chain, enum storage storage)
 {
     int id = chain->tensors.count;
-    struct tensor tensor = {id, arena_format(chain->arena, "t%d", id), SCALAR_F32, storage, true, 2,
-                            0};
+    struct tensor tensor = {.id = id,
+                            .name = arena_format(chain->arena, "t%d", id),
+                            .type = SCALAR_F32,
+                            .storage = storage,
+                            .written = true,
+                            .rank = 2};
     PUSH(chain->arena, chain->tensors, CLONE(chain->arena, struct tensor, &tensor));
     PUSH(chain->arena, chain->bases, parameter(chain, tensor.name, 0));
     struct buffer local = {.tensor = chain->tensors.at[id]};

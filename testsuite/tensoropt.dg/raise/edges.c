@@ -1,7 +1,9 @@
-/* Indices that wrap round or are clamped, and time steps that rotate three arrays. */
+/* Indices that wrap round or are clamped, padding, and time steps that rotate three arrays. */
 /* { dg-do run } */
 /* { dg-options "-O2 -march=haswell -ffp-contract=off -fplugin-arg-tensoropt-verbose -fdump-tree-all" } */
 #include "data.h"
+
+#include <stdlib.h>
 
 KERNEL void periodic(int m, int n, const float *u, float *v)
 {
@@ -49,6 +51,24 @@ KERNEL float *wave(int steps, int m, int n, float *before, float *now, float *ne
     return now;
 }
 
+KERNEL void padded_sum(int m, int n, const float *u, float *v)
+{
+    float *square = malloc(m * n * sizeof *u), *framed = malloc((m + 2) * (n + 2) * sizeof *u);
+    for (int i = 0; i < m * n; i++)
+        square[i] = u[i] * u[i];
+    for (int i = 0; i < m + 2; i++)
+        for (int j = 0; j < n + 2; j++)
+            if (i == 0 || i == m + 1 || j == 0 || j == n + 1)
+                framed[i * (n + 2) + j] = -1;
+            else
+                framed[i * (n + 2) + j] = square[(i - 1) * n + j - 1];
+    for (int i = 0; i < m; i++)
+        for (int j = 0; j < n; j++)
+            v[i * n + j] += framed[i * (n + 2) + j] - framed[(i + 2) * (n + 2) + j + 2];
+    free(framed);
+    free(square);
+}
+
 int main(void)
 {
     static const int sizes[][2] = {{1, 2}, {90, 2}, {70, 3}, {3, 90}, {41, 77}, {500, 901}};
@@ -58,6 +78,7 @@ int main(void)
         periodic(m, n, u, v);
         modular(m, n, u, v);
         blur(m, n, s, u, v);
+        padded_sum(m, n, u, v);
         SHOW(v, m * n);
         SHOW(wave(s + 8, m, n, u, v, w), m * n);
         SHOW(wave(4, m, n, u, v, u), m * n);
@@ -67,4 +88,5 @@ int main(void)
 /* { dg-final { scan-log {rewrote '(periodic|modular|blur|wave)'} 4 } } */
 /* { dg-final { scan-raised {^ +for \(j = (2; j < n - 1|1; j < n - 1|radius; j < n - radius);} 4 } } */
 /* { dg-final { scan-raised {^tensor now_next_before: f32, visible, rank 3} } } */
+/* { dg-final { scan-log {fused . loops in 'padded_sum': .*'square'.* 'framed' shrunk} } } */
 /* { dg-final { same-output } } */
