@@ -276,10 +276,44 @@ static value compute_root(struct frame *frame, const struct expr *expr, value x,
     if (expr->callee->errno_values) {
         value failed = both(b, mask, convert(b, frame->mask_type, binary(b, OP_NE, root, root)));
         begin_if(b, any_lane(b, failed), -1);
-        call_by_lanes(frame, expr, &x, failed);
+        struct lowering *lowering = frame->lowering;
+        if (lowering->has_failed_root) {
+            value is_negative =
+                both(b, failed, convert(b, frame->mask_type, binary(b, OP_EQ, x, x)));
+            assign(b, lowering->has_failed_root,
+                   binary(b, OP_OR, lowering->has_failed_root, any_lane(b, is_negative)));
+            lowering->root = expr;
+        } else
+            call_by_lanes(frame, expr, &x, failed);
         end_block(b);
     }
     return root;
+}
+
+/* A call inside a frame would have it keep all its registers on the stack. */
+void begin_roots(struct lowering *lowering, const struct tile *tile)
+{
+    int values = 0;
+    FOR_EACH (statement, tile->statements)
+        values |= statement_errno_values(*statement);
+    FOR_EACH (panel, tile->lane_panels)
+        values |= statement_errno_values(panel->fill);
+    FOR_EACH (panel, tile->row_panels)
+        values |= statement_errno_values(panel->fill);
+    lowering->root = NULL;
+    lowering->has_failed_root =
+        values == SETS_EDOM ? copy_of(lowering->b, constant(lowering->b, SCALAR_BOOL, 1, false))
+                            : NULL;
+}
+
+void end_roots(struct lowering *lowering)
+{
+    struct builder *b = lowering->b;
+    if (!lowering->root)
+        return;
+    begin_if(b, lowering->has_failed_root, -1);
+    call(b, lowering->root, 1, (value[]){constant(b, lowering->root->type, 1, -1), NULL});
+    end_block(b);
 }
 
 static value compute_call(struct frame *frame, const struct expr *expr, struct spot spot)

@@ -25,6 +25,9 @@ struct lowering {
     const struct team *team; /* the threads that share the next node, or null */
     value tile_scratch;      /* panels, then carried sums */
     value staging;           /* for work that goes a lane at a time */
+    /* Where only square roots set errno, one call after the tile does for all that fail. */
+    value has_failed_root;
+    const struct expr *root;
 };
 
 struct stand_in {
@@ -143,6 +146,10 @@ value widen(const struct frame *frame, value x); /* to the frame's lanes */
 bool is_uniform(const struct frame *frame, const struct expr *expr, bool across_rows);
 /* Whether it does work that masks cannot hold back, and so must wait for one live lane. */
 bool needs_a_live_lane(const struct frame *frame, const struct expr *expr);
+
+/* Around a tile. */
+void begin_roots(struct lowering *lowering, const struct tile *tile);
+void end_roots(struct lowering *lowering);
 
 /* statement.c */
 void lower_statement(struct frame *frame, const struct statement *statement);

@@ -199,7 +199,11 @@ void lower_node(struct lowering *lowering, const struct node *node, value free_s
         (node->strip->time.counter ? lower_waves : lower_strips)(lowering, node, free_space);
         break;
     case NODE_CHOICE: lower_choice(lowering, node, free_space); break;
-    case NODE_TILE: lower_tile(lowering, node->tile); break;
+    case NODE_TILE:
+        begin_roots(lowering, node->tile);
+        lower_tile(lowering, node->tile);
+        end_roots(lowering);
+        break;
     }
     lowering->placements.count -= node->buffers.count;
 }
