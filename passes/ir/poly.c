@@ -230,6 +230,11 @@ const struct poly *poly_min(const struct poly *a, const struct poly *b)
     return extreme(SYMBOL_MIN, a, b);
 }
 
+const struct poly *poly_is_positive(const struct poly *a)
+{
+    return poly_min(poly_max(a, poly_constant(a->arena, 0)), poly_constant(a->arena, 1));
+}
+
 const struct poly *poly_max(const struct poly *a, const struct poly *b)
 {
     return extreme(SYMBOL_MAX, a, b);

@@ -74,6 +74,7 @@ const struct poly *poly_offset(const struct poly *a, int64_t addend);
 const struct poly *poly_quotient(const struct poly *a, const struct poly *b);
 const struct poly *poly_min(const struct poly *a, const struct poly *b);
 const struct poly *poly_max(const struct poly *a, const struct poly *b);
+const struct poly *poly_is_positive(const struct poly *a); /* 1 where it is, and otherwise 0 */
 /* Replaces the symbol inside derived symbols too. */
 const struct poly *poly_substitute(const struct poly *a, const struct symbol *symbol,
                                    const struct poly *value);

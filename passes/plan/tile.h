@@ -26,8 +26,8 @@ bool is_exact_extreme(const struct statement *statement, enum op *op);
 const struct node *plan_tile(const struct fragment *fragment);
 
 /* The finished plan, with versions of its hot tiles for sizes that only the run can tell, unless
-   it is to stay plain. */
-const struct node *add_variants(struct arena *arena, const struct node *node, bool is_plain);
+   its gain is modest. */
+const struct node *add_variants(struct arena *arena, const struct node *node, bool is_modest);
 
 /* What a tile was shaped from. */
 struct tile_origin {

@@ -1,7 +1,8 @@
 /* Most sizes are only assumed, so a hot tile gets other versions for the run to choose from: for a
-   single row, for a few lanes, and for a stride of one or two. */
+   single row, for a few lanes, for a stride of one or two, and for short rows in lanes. */
 #include "passes/plan/cost.h"
 #include "passes/plan/search.h"
+#include "passes/plan/summary.h"
 #include "passes/plan/tile.h"
 
 static const double HOT_SHARE = 0.2, COLD_SHARE = 0.04, LEAST_GAIN = 1.3;
@@ -67,17 +68,24 @@ static struct symbol *lane_stride(struct arena *arena, const struct tile *tile)
     return NULL;
 }
 
+static struct tile tile_substitute(struct tile tile, const struct symbol *symbol,
+                                   const struct poly *value)
+{
+    struct accesses unstable = tile.unstable;
+    tile.statements = statements_substitute(tile.statements, symbol, value);
+    tile.unstable = (struct accesses){0};
+    FOR_EACH (access, unstable)
+        PUSH(value->arena, tile.unstable, access_substitute(*access, symbol, value));
+    return tile;
+}
+
 static const struct node *if_stride(const struct node *general, const struct node *rest,
                                     struct symbol *stride, int value)
 {
     const struct fragment *fragment = &general->origin->fragment;
     struct arena *arena = fragment->planner->arena;
     const struct poly *number = poly_constant(arena, value);
-    struct tile known = general->origin->gathered;
-    known.statements = statements_substitute(known.statements, stride, number);
-    known.unstable = (struct accesses){0};
-    FOR_EACH (access, general->origin->gathered.unstable)
-        PUSH(arena, known.unstable, access_substitute(*access, stride, number));
+    struct tile known = tile_substitute(general->origin->gathered, stride, number);
     const struct node *special =
         shape_tile(fragment, &known, axis_index(&known, general->tile->lane.counter),
                    axis_index(&known, general->tile->row.counter));
@@ -85,6 +93,74 @@ static const struct node *if_stride(const struct node *general, const struct nod
     return special ? node_choice(arena, range_constraints(only, poly_symbol(arena, stride)),
                                  special, rest)
                    : rest;
+}
+
+/* The bytes from lane to lane, where each lane reads along a row of its own; or null. */
+static const struct poly *row_bytes(struct arena *arena, const struct tile *tile)
+{
+    const struct poly *bytes = NULL;
+    FOR_EACH (statement, tile->statements) {
+        struct polys domain = statement_domain(arena, *statement);
+        FOR_EACH (constraint, domain)
+            if (poly_uses(*constraint, tile->lane.counter))
+                return NULL;
+        struct accesses reads = statement_reads(arena, *statement);
+        FOR_EACH (read, reads)
+            if ((*statement)->depth == 1 && (*read)->address &&
+                is_far(arena, *read, tile->lane.counter) &&
+                is_contiguous(arena, *read, (*statement)->loop[0]->counter))
+                bytes = access_stride(arena, *read, tile->lane.counter);
+    }
+    return bytes && !poly_varies(bytes) ? bytes : NULL;
+}
+
+/* A short row ends before hardware prefetch has found it.  So each lane takes a long run of rows,
+   one after another, and the usual tile takes those that are left. */
+static const struct node *with_lanes_spread(const struct node *general, const struct poly *bytes)
+{
+    enum { SHORTEST_ROW = 256, LONGEST_ROW = 4000, LEAST_RUN = 5 };
+    const struct fragment *fragment = &general->origin->fragment;
+    struct arena *arena = fragment->planner->arena;
+    struct axis lane = general->tile->lane;
+    int width = general->tile->lanes * general->tile->vectors;
+    const struct poly *zero = poly_constant(arena, 0);
+    /* It is odd, so that the lanes fall in different sets of the cache. */
+    const struct poly *run =
+        poly_quotient(poly_offset(poly_sub(lane.range.upper, lane.range.lower), -width),
+                      poly_constant(arena, 2 * (int64_t)width));
+    run = poly_offset(poly_scale(run, 2), 1);
+    const struct poly *margin = poly_min(poly_min(poly_offset(bytes, -SHORTEST_ROW),
+                                                  poly_offset(poly_scale(bytes, -1), LONGEST_ROW)),
+                                         poly_offset(run, -LEAST_RUN));
+    run = poly_min(poly_max(run, zero),
+                   poly_scale(poly_is_positive(poly_offset(margin, 1)), INT32_MAX));
+    if (poly_is(run, 0))
+        return general;
+
+    if (poly_as_symbol(run))
+        poly_as_symbol(run)->name = "turns";
+    struct axis turn = {symbol_new(arena, SYMBOL_COUNTER, "turn"), {zero, run}};
+    const struct poly *row = poly_add(poly_add(lane.range.lower, poly_symbol(arena, turn.counter)),
+                                      poly_mul(run, poly_symbol(arena, lane.counter)));
+    struct tile spread = tile_substitute(general->origin->gathered, lane.counter, row);
+    spread.outer = general->tile->outer;
+    spread.outer.capacity = 0;
+    PUSH(arena, spread.outer, turn);
+    PUSH(arena, spread.outer, ((struct axis){lane.counter, {zero, poly_constant(arena, width)}}));
+    const struct node *first = shape_tile(fragment, &spread, spread.outer.count - 1, -1);
+    if (!first)
+        return general;
+    struct tile *rest = CLONE(arena, struct tile, general->tile);
+    rest->lane.range.lower = poly_add(lane.range.lower, poly_scale(run, width));
+    struct node *second = CLONE(arena, struct node, general),
+                *both = node_around(arena, NODE_SEQUENCE, first);
+    second->tile = rest;
+    PUSH(arena, both->children, second);
+    both->cost = general->cost;
+    both->cycles = general->cycles;
+    both->flops = general->flops;
+    both->l1_bytes = general->l1_bytes;
+    return both;
 }
 
 static const struct node *tile_variants(struct arena *arena, const struct node *general)
@@ -96,6 +172,13 @@ static const struct node *tile_variants(struct arena *arena, const struct node *
     struct symbol *stride = lane_stride(arena, tile);
     if (stride)
         return if_stride(general, if_stride(general, node, stride, 2), stride, 1);
+    const struct fragment *fragment = &general->origin->fragment;
+    const struct poly *bytes =
+        tile->row.counter || tile->blocked || fragment->fits[1] || fragment->in_strip
+            ? NULL
+            : row_bytes(arena, tile);
+    if (bytes && !poly_varies(tile->lane.range.lower) && !poly_varies(tile->lane.range.upper))
+        return with_lanes_spread(general, bytes);
     FOR_EACH (statement, tile->statements)
         if ((*statement)->conditions.count)
             return node;
@@ -108,28 +191,55 @@ static const struct node *tile_variants(struct arena *arena, const struct node *
     return if_short(general, node, tile->row, 1);
 }
 
-/* `share` is the node's part in the whole plan's time. */
-static const struct node *vary(struct arena *arena, const struct node *node, double share,
-                               bool is_plain)
+static int depth_of(struct arena *arena, const struct tile *tile)
 {
+    int deepest = 0;
+    FOR_EACH (statement, tile->statements)
+        deepest = (*statement)->depth > deepest ? (*statement)->depth : deepest;
+    return tile_axes(arena, tile).count + deepest;
+}
+
+struct weighing {
+    double share;   /* the node's part in the whole plan's time */
+    bool is_modest; /* the plan is not predicted to gain much */
+    bool in_loop;
+    int heaviest_depth;
+};
+
+static const struct node *vary_tile(struct arena *arena, const struct node *node,
+                                    struct weighing weighing)
+{
+    /* Sizes are guessed one by one, so a tile deeper than the heaviest may be the one that matters.
+     */
+    bool is_deeper = sizes_are_guessed(node->origin->fragment.planner->region) &&
+                     depth_of(arena, node->tile) > weighing.heaviest_depth;
+    if (!weighing.in_loop && (is_deeper || (weighing.share >= HOT_SHARE && !weighing.is_modest)))
+        return tile_variants(arena, node);
     struct node *changed = CLONE(arena, struct node, node);
-    if (node->tile && share < COLD_SHARE) {
-        struct tile *cold = CLONE(arena, struct tile, node->tile);
-        cold->is_cold = true;
-        changed->tile = cold;
-    }
+    struct tile *tile = CLONE(arena, struct tile, node->tile);
+    tile->is_cold = weighing.share < COLD_SHARE && !is_deeper;
+    changed->tile = tile;
+    return changed;
+}
+
+static const struct node *vary(struct arena *arena, const struct node *node,
+                               struct weighing weighing)
+{
     if (node->tile)
-        return share >= HOT_SHARE && !is_plain ? tile_variants(arena, node) : changed;
+        return vary_tile(arena, node, weighing);
+    struct node *changed = CLONE(arena, struct node, node);
     changed->children = (struct nodes){0};
     FOR_EACH (child, node->children) {
-        double part = node->kind == NODE_SEQUENCE ? (*child)->cycles / node->cycles : 1;
-        PUSH(arena, changed->children,
-             vary(arena, *child, share * part, is_plain || node->kind == NODE_LOOP));
+        struct weighing inner = weighing;
+        inner.share *= node->kind == NODE_SEQUENCE ? (*child)->cycles / node->cycles : 1;
+        inner.in_loop |= node->kind == NODE_LOOP;
+        PUSH(arena, changed->children, vary(arena, *child, inner));
     }
     return changed;
 }
 
-const struct node *add_variants(struct arena *arena, const struct node *node, bool is_plain)
+const struct node *add_variants(struct arena *arena, const struct node *node, bool is_modest)
 {
-    return vary(arena, node, 1, is_plain);
+    return vary(arena, node,
+                (struct weighing){1, is_modest, false, depth_of(arena, heaviest_tile(node)->tile)});
 }

@@ -32,13 +32,6 @@ static void size_wave(const struct planner *planner, struct strip *strip, const 
                                         poly_constant(arena, LEAST_WAVE_HEIGHT))));
 }
 
-/* 1 where the value is positive, and otherwise 0. */
-static const struct poly *is_positive(const struct poly *value)
-{
-    return poly_min(poly_max(value, poly_constant(value->arena, 0)),
-                    poly_constant(value->arena, 1));
-}
-
 /* A slab takes the whole axis unless that leaves only a few steps.  Returns the bytes at one
    position of the strip. */
 static const struct poly *add_slab(const struct planner *planner, struct strip *strip,
@@ -50,7 +43,7 @@ static const struct poly *add_slab(const struct planner *planner, struct strip *
     const struct poly *row_bytes = poly_max(poly_quotient(bytes, extent), one);
     int64_t sweeps = strip->slope ? strip->slope : 1, steps = (SLAB_SWEEPS + sweeps - 1) / sweeps;
     const struct poly *is_cut =
-        is_positive(poly_offset(poly_scale(strip->steps, -sweeps), FEW_SWEEPS));
+        poly_is_positive(poly_offset(poly_scale(strip->steps, -sweeps), FEW_SWEEPS));
     if (!planner->request->knobs.value[KNOB_TIME_STEPS])
         strip->steps = poly_max(strip->steps, poly_scale(is_cut, steps));
     const struct poly *fitting = poly_offset(
