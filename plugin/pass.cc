@@ -78,19 +78,20 @@ struct helpers_pass : gimple_opt_pass {
     }
 };
 
-/* One function, on all but kernels. */
+/* One function, on kernels alone or on all else. */
 struct plain_pass : gimple_opt_pass {
     void (*run)(function *);
+    bool is_for_kernels;
 
-    plain_pass(const char *name, void (*run)(function *))
+    plain_pass(const char *name, void (*run)(function *), bool is_for_kernels = false)
         : gimple_opt_pass({GIMPLE_PASS, name, OPTGROUP_NONE, TV_PLUGIN_RUN, 0, 0, 0, 0, 0}, g),
-          run(run)
+          run(run), is_for_kernels(is_for_kernels)
     {
     }
 
     unsigned execute(function *fun) override
     {
-        if (current_unit() && !seen_error() && !is_kernel(fun->decl))
+        if (current_unit() && !seen_error() && is_kernel(fun->decl) == is_for_kernels)
             run(fun);
         return 0;
     }
@@ -162,6 +163,8 @@ void register_passes(const char *plugin_name)
     place_pass(plugin_name, new plain_pass("*tensoropt_calls", estimate_declared_uses),
                PASS_POS_INSERT_AFTER, "ssa");
     place_pass(plugin_name, new plain_pass("*tensoropt_contractions", undo_contractions),
+               PASS_POS_INSERT_BEFORE, "veclower2");
+    place_pass(plugin_name, new plain_pass("*tensoropt_asms", pin_invariant_asms, true),
                PASS_POS_INSERT_BEFORE, "veclower2");
     place_pass(plugin_name, new stack_pass, PASS_POS_INSERT_AFTER, "reload");
     place_pass(plugin_name, new plain_pass("*tensoropt_names", keep_names), PASS_POS_INSERT_AFTER,

@@ -57,6 +57,7 @@ tree kernel_optimization(const struct kernel *kernel);
 void begin_kernel_passes();
 /* Asked of each pass in turn; `would` is GCC's own answer. */
 bool kernel_takes_pass(const char *name, bool would);
+void pin_invariant_asms(function *fun); /* once GIMPLE's invariants have been hoisted */
 
 /* write_stack.cc */
 void note_use(tree function, tree used);

@@ -73,6 +73,17 @@ static tree resize_integers(emitter *e, tree type, tree x)
     return write_conversion(e, type, write_conversion(e, between, x));
 }
 
+static tree hidden(emitter *e, tree x)
+{
+    return asm_result(emit_asm(e, "", {"=v", TREE_TYPE(x)}, {{"0", x}}));
+}
+
+/* GCC overlooks that truncation can raise an exception, and would hoist it out of its condition. */
+static tree convert_directly(emitter *e, tree_code code, tree type, tree x)
+{
+    return emit_op(e, code, type, code == FIX_TRUNC_EXPR ? hidden(e, x) : x);
+}
+
 tree write_conversion(emitter *e, tree type, tree x)
 {
     tree from = TREE_TYPE(x);
@@ -82,16 +93,15 @@ tree write_conversion(emitter *e, tree type, tree x)
         return write_conversion(e, type,
                                 write_conversion(e, type_for(SCALAR_I32, lanes_of(type)), x));
     if (!VECTOR_TYPE_P(type))
-        return emit_op(e, code, type, x);
+        return convert_directly(e, code, type, x);
     if (code == NOP_EXPR && bytes_of(type) == bytes_of(from))
         return emit_view(e, type, x);
     if (is_one_instruction(type, from)) {
         /* GCC takes a vector's length for its precision, and so folds (double)(float)x to x.  It
            would take a PAREN_EXPR apart lane by lane. */
-        tree converted = emit_op(e, code, type, x);
+        tree converted = convert_directly(e, code, type, x);
         bool is_rounded = code == NOP_EXPR && FLOAT_TYPE_P(type) && bytes_of(type) < bytes_of(from);
-        return is_rounded ? asm_result(emit_asm(e, "", {"=v", type}, {{"0", converted}}))
-                          : converted;
+        return is_rounded ? hidden(e, converted) : converted;
     }
     if (code == NOP_EXPR && !FLOAT_TYPE_P(type))
         return resize_integers(e, type, x);

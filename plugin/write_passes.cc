@@ -120,3 +120,28 @@ bool kernel_takes_pass(const char *name, bool would)
         }
     return would;
 }
+
+static bool is_invariant(gasm *statement)
+{
+    tree operand;
+    ssa_op_iter uses;
+    FOR_EACH_SSA_TREE_OPERAND (operand, statement, uses, SSA_OP_USE) {
+        basic_block home = gimple_bb(SSA_NAME_DEF_STMT(operand));
+        if (home && flow_bb_inside_loop_p(gimple_bb(statement)->loop_father, home))
+            return false;
+    }
+    return true;
+}
+
+/* On RTL, GCC takes an asm to raise no exception, and would hoist it out of its condition. */
+void pin_invariant_asms(function *fun)
+{
+    basic_block block;
+    FOR_EACH_BB_FN (block, fun)
+        for (gimple_stmt_iterator at = gsi_start_bb(block); !gsi_end_p(at); gsi_next(&at)) {
+            gasm *statement = dyn_cast<gasm *>(gsi_stmt(at));
+            if (statement && gimple_asm_noutputs(statement) &&
+                FLOAT_TYPE_P(TREE_TYPE(asm_result(statement))) && is_invariant(statement))
+                gimple_asm_set_volatile(statement, true);
+        }
+}
