@@ -8,17 +8,41 @@
 
 /* Cycles to set out on each part of a kernel, at sizes where nothing hides them. */
 enum { CALL_CYCLES = 100, TILE_CYCLES = 80, BLOCKED_TILE_CYCLES = 400, STRIP_CYCLES = 150 };
+enum { RAGGED_TILE_CYCLES = 600 };
+
+/* GCC writes out a short loop of fixed length, and does far better than the model thinks. */
+enum { WINDOW_STEPS = 16, WINDOW_FACTOR = 8 };
+
+static bool has_fixed_window(const struct statement *statement)
+{
+    const struct loop *loop = statement->depth > 1 ? statement->loop[statement->depth - 1] : NULL;
+    int64_t steps;
+    return loop && poly_is_constant(poly_sub(loop->upper.at[0], loop->lower.at[0]), &steps) &&
+           steps <= WINDOW_STEPS;
+}
 
 static double compute_cycles(const struct node *node)
 {
     return node->cost.spent[RESOURCE_ISSUE] + node->cost.spent[RESOURCE_CHAIN];
 }
 
+/* Short rows are then all edge, and run under masks. */
+static bool has_ragged_lanes(const struct tile *tile)
+{
+    FOR_EACH (statement, tile->statements)
+        FOR_EACH (condition, (*statement)->conditions)
+            if (tile->lane.counter && poly_uses(*condition, tile->lane.counter))
+                return true;
+    return false;
+}
+
 /* Also lists the counters of the loops that repeat the whole of it. */
 static double setup_cycles(struct arena *arena, const struct node *node, struct symbols *repeats)
 {
     if (node->tile)
-        return node->tile->blocked ? BLOCKED_TILE_CYCLES : TILE_CYCLES;
+        return node->tile->blocked            ? BLOCKED_TILE_CYCLES
+               : has_ragged_lanes(node->tile) ? RAGGED_TILE_CYCLES
+                                              : TILE_CYCLES;
     if (node->kind == NODE_LOOP && repeats)
         PUSH(arena, *repeats, node->loop.counter);
     double cycles = node->strip ? STRIP_CYCLES : 0;
@@ -84,6 +108,7 @@ static const struct poly *enough_work(const struct fragment *whole, const struct
     if (saved > compute_cycles(source) / 8) {
         least = (CALL_CYCLES + setup_cycles(arena, root, &repeats)) / saved;
         least *= poly_estimate(count_work(whole, (struct symbols){0}));
+        least *= has_fixed_window(heaviest_statement(arena, statements)) ? WINDOW_FACTOR : 1;
     } else {
         const struct statement *heaviest = heaviest_statement(arena, statements);
         for (int d = 0; d < heaviest->depth; d++)
@@ -126,6 +151,12 @@ static void add_tile_sizes(const struct tile *tile, struct polys *sizes)
         need(sizes, poly_mul(outputs, length_of(tile->blocked_range)), LEAST_PRODUCT);
 }
 
+static bool have_like_lanes(const struct tile *a, const struct tile *b)
+{
+    return a->lane.counter && b->lane.counter && !a->row.counter && !b->row.counter &&
+           poly_equal(length_of(a->lane.range), length_of(b->lane.range));
+}
+
 struct polys worthwhile_sizes(const struct fragment *whole, const struct node *source,
                               const struct node *root)
 {
@@ -135,8 +166,12 @@ struct polys worthwhile_sizes(const struct fragment *whole, const struct node *s
     PUSH(arena, sizes, enough_work(whole, source, root));
     collect_tiles(arena, root, &tiles);
     /* Among many nests, which one matters is not known before the run. */
+        const struct tile *heaviest = heaviest_tile(root)->tile;
+    bool stands_for_all = true;
+    FOR_EACH (tile, tiles)
+        stands_for_all &= *tile == heaviest || have_like_lanes(*tile, heaviest);
     if (root->kind != NODE_CHOICE && !whole->planner->region->is_ragged &&
-        (tiles.count == 1 || whole->planner->region->nest_count == 1))
-        add_tile_sizes(heaviest_tile(root)->tile, &sizes);
+        (stands_for_all || whole->planner->region->nest_count == 1))
+        add_tile_sizes(heaviest, &sizes);
     return sizes;
 }

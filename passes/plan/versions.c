@@ -8,6 +8,9 @@
 /* An array that shrinks to a strip stays in cache, however wrong the guess at its size. */
 static const double SHRUNK_GAIN = 1.05;
 
+/* Another layout puts lanes along the rows, of which there may turn out to be few. */
+static const double VERSION_GAIN = 1.02, LAYOUT_GAIN = 1.2;
+
 /* The operations that may be spent on one statement's reads of a temporary. */
 enum { STENCIL_OPERATIONS = 16, VIEW_OPERATIONS = 3, CHAIN_LINKS = 2 };
 
@@ -67,13 +70,27 @@ static const struct node *plan_version(struct planner *planner, struct privatise
     return plan_fragment(&whole);
 }
 
-static struct version better(const struct fragment *whole, struct version best,
-                             struct version draft)
+/* Whether the plan spends so much besides its arithmetic that another could gain by this factor. */
+static bool leaves_room(const struct planner *planner, const struct node *root, double gain)
 {
+    struct cost least = {.spent[RESOURCE_CALLS] = root->cost.spent[RESOURCE_CALLS],
+                         .spent[RESOURCE_ISSUE] = root->flops / planner->target->vector_bytes};
+    return planner->request->force ||
+           root->cycles > gain * cost_cycles(&least, planner->target->cpu);
+}
+
+static struct version better(const struct fragment *whole, struct version best,
+                             struct version draft, double least_gain)
+{
+    if (!leaves_room(whole->planner, best.root, least_gain))
+        return best;
     draft.root = plan_version(whole->planner, draft.privatised);
     /* Tests must reach every kind of version, whatever the model thinks of it. */
     if (draft.root && whole->planner->request->force && whole->members.count % 2)
         return draft;
+    if (draft.root && draft.root->cycles < best.root->cycles &&
+        least_gain * draft.root->cycles > best.root->cycles)
+        return best;
     return cheaper(whole, best.root, draft.root) == best.root ? best : draft;
 }
 
@@ -129,7 +146,7 @@ static struct version with_recomputation(const struct fragment *whole, struct ve
         FOR_EACH (tensor, stored.privatised.contained)
             if (tensor_is_allocated(*tensor) && !tensors_hold(draft.privatised.contained, *tensor))
                 name_once(arena, &draft.eliminated, (*tensor)->name);
-        best = better(whole, best, draft);
+        best = better(whole, best, draft, VERSION_GAIN);
     }
     return best;
 }
@@ -163,7 +180,7 @@ static struct version with_layouts(const struct fragment *whole, struct version 
         draft.privatised = transpose_temporary(arena, best.privatised, *tensor);
         if (tensor_is_allocated(*tensor))
             name_once(arena, &draft.shrunk, (*tensor)->name);
-        return better(whole, best, draft);
+        return better(whole, best, draft, LAYOUT_GAIN);
     }
     return best;
 }
@@ -178,7 +195,7 @@ static struct version with_one_pass_softmax(const struct fragment *whole, struct
         merge_softmax_passes(planner->arena, best.privatised,
                              planner->request->force ? 0 : planner->usable_cache[1], draft.tied);
     name_once(planner->arena, &draft.float_changes, "softmax in one pass");
-    return better(whole, best, draft);
+    return better(whole, best, draft, VERSION_GAIN);
 }
 
 /* The sizes decide which order of a chain of products is less work, so the kernel has both. */
