@@ -233,6 +233,8 @@ static void put_region(struct scribe *s, struct region rest)
     rest.site.fills = (struct site_fills){0};
     rest.site.entry = rest.site.exit = (struct site_edge){0};
     rest.place = (struct place){0};
+    put_number(s, rest.boxes != NULL);
+    rest.boxes = NULL;
     rest.function = NULL;
     rest.origin = NULL;
     PUT(s, rest);

@@ -41,6 +41,19 @@ struct refusal {
     bool sums_products;
 };
 
+/* The rounds of a few outer loops: `count` of each, from `first`. */
+struct box {
+    const struct poly *first[MAX_DEPTH], *count[MAX_DEPTH];
+};
+
+/* A region whose statements are those of one nest, over each of these boxes in turn. */
+struct boxes {
+    struct box_list LIST(struct box) list;
+    int statement_count;     /* of each */
+    int whole;               /* the box that has all the loops, */
+    struct symbols counters; /* and their counters there */
+};
+
 struct region {
     const char *function; /* as the user knows it */
     struct place place;
@@ -53,6 +66,7 @@ struct region {
        part of it, not even the whole, is raised so again. */
     bool owns_memory;
     bool is_ragged; /* a nest is in several pieces, any of which may be empty in a given run */
+    const struct boxes *boxes; /* those pieces, if it has nothing else; or null */
     int nest_count;
     /* Each is >= 0 once the guard has passed.  They hold no counters. */
     struct polys known;

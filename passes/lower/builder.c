@@ -262,6 +262,12 @@ static void inline_taken_branch(struct builder *b, const struct kernel_instructi
         PUSH(b->arena, *b->block, *instruction);
 }
 
+void end_blocks(struct builder *b, int open)
+{
+    while (b->open.count > open)
+        end_block(b);
+}
+
 void end_block(struct builder *b)
 {
     struct open_block open = b->open.at[--b->open.count];

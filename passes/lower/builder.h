@@ -65,6 +65,7 @@ void break_if(struct builder *b, value condition);
    at the end of each round. */
 value begin_for(struct builder *b, value first, value end, value step);
 void end_block(struct builder *b);
+void end_blocks(struct builder *b, int open); /* until only so many are open */
 
 /* Gives a counter or a local symbol its value until the current block ends.  It may not be bound
    again inside that block. */

@@ -3,6 +3,7 @@
 
 #include "passes/lower/parallel.h"
 #include "passes/lower/pool.h"
+#include "passes/plan/boxes.h"
 
 #include <assert.h>
 
@@ -63,13 +64,19 @@ static void require(struct builder *b, value condition)
     end_block(b);
 }
 
+static void bind_heights(struct builder *b, const struct node *node)
+{
+    for (const struct strip *strip = node->strip; strip && strip->height_value; strip = strip->slab)
+        bind_symbol(b, poly_as_symbol(strip->height), evaluate(b, strip->height_value));
+    FOR_EACH (child, node->children)
+        bind_heights(b, *child);
+}
+
 /* Does all that can fail, before anything is stored.  Returns where the node's buffers end. */
 static value prepare(struct lowering *lowering, const struct node *node, value offset,
                      bool *has_blocks)
 {
     struct builder *b = lowering->b;
-    for (const struct strip *strip = node->strip; strip && strip->height_value; strip = strip->slab)
-        bind_symbol(b, poly_as_symbol(strip->height), evaluate(b, strip->height_value));
     if (node->tile) {
         *has_blocks |= node->tile->blocked != NULL;
         FOR_EACH (required, node->tile->required)
@@ -158,8 +165,7 @@ static void lower_waves(struct lowering *lowering, const struct node *node, valu
         follow_front(b, strip->slab, side, step);
     bind_symbol(b, strip->time.counter, binary(b, OP_ADD, start, step));
     lower_child(lowering, node->children.at[0], free_space);
-    while (b->open.count > open)
-        end_block(b);
+    end_blocks(b, open);
 }
 
 static void lower_choice(struct lowering *lowering, const struct node *node, value free_space)
@@ -208,22 +214,51 @@ void lower_node(struct lowering *lowering, const struct node *node, value free_s
     lowering->placements.count -= node->buffers.count;
 }
 
+/* Opens two blocks, which run for each box that is not empty. */
+static void begin_boxes(struct builder *b, const struct open_box *open)
+{
+    struct box_list boxes = open->boxes->list;
+    value number = begin_for(b, integer(b, 0), integer(b, boxes.count), integer(b, 1)),
+          has_rounds = NULL;
+    for (int d = 0; d < open->boxes->counters.count; d++) {
+        value first = integer(b, 0), count = first;
+        for (int each = 0; each < boxes.count; each++) {
+            value is_it = binary(b, OP_EQ, number, integer(b, each));
+            first = ternary(b, OP_SELECT, is_it, evaluate(b, boxes.at[each].first[d]), first);
+            count = ternary(b, OP_SELECT, is_it, evaluate(b, boxes.at[each].count[d]), count);
+        }
+        bind_symbol(b, open->first[d], first);
+        bind_symbol(b, open->count[d], count);
+        has_rounds = both(b, has_rounds, binary(b, OP_GT, count, integer(b, 0)));
+    }
+    begin_if(b, has_rounds, 0);
+}
+
 static void lower_root(struct lowering *lowering, value free_space)
 {
     struct builder *b = lowering->b;
+    int open = b->open.count;
     if (lowering->team)
         begin_if(b, unary(b, OP_NOT, team_has_failed(b, lowering->team)), 1);
+    if (lowering->plan->box) {
+        begin_boxes(b, lowering->plan->box);
+        bind_heights(b, lowering->plan->root);
+    }
     lower_child(lowering, lowering->plan->root, free_space);
-    if (lowering->team)
-        end_block(b);
+    end_blocks(b, open);
 }
 
 void lower_plan(struct builder *b, const struct plan *plan, const struct team *team)
 {
     struct lowering lowering = {.b = b, .plan = plan, .team = team};
     bool has_blocks = false;
+    int open = b->open.count;
+    if (plan->box)
+        begin_boxes(b, plan->box);
+    bind_heights(b, plan->root);
     value bytes = prepare(&lowering, plan->root, integer(b, 0), &has_blocks);
     require(b, binary(b, OP_LE, bytes, integer(b, BUFFER_BYTES)));
+    end_blocks(b, open);
     if (!has_blocks && bytes->is_constant && bytes->constant.integer <= STACK_BUFFER_BYTES) {
         int size = (int)bytes->constant.integer;
         lowering.staging = stack_bytes(b, STAGING_BYTES);

@@ -94,8 +94,7 @@ static void lower_row(struct frame *frame, const struct statement *statement, st
     write_row(frame, statement, row, masks);
     if (b->open.count > open)
         frame->memos.count = memos;
-    while (b->open.count > open)
-        end_block(b);
+    end_blocks(b, open);
 }
 
 /* A choice that is always made, and the same way all over the frame. */

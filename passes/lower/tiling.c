@@ -439,6 +439,5 @@ void lower_tile(struct lowering *lowering, const struct tile *tile)
         lower_blocks(&blocking, sweep);
     else
         lower_rows(sweep);
-    while (b->open.count > open)
-        end_block(b);
+    end_blocks(b, open);
 }

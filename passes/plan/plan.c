@@ -2,6 +2,7 @@
 #include "passes/plan/plan.h"
 
 #include "passes/plan/algebra.h"
+#include "passes/plan/boxes.h"
 #include "passes/plan/cost.h"
 #include "passes/plan/search.h"
 #include "passes/plan/summary.h"
@@ -130,8 +131,8 @@ static uint64_t temporaries_among(struct tensors tensors)
     return ids;
 }
 
-const struct plan *plan_region(struct arena *arena, const struct region *region,
-                               const struct plan_request *request)
+static struct plan *plan_statements(struct arena *arena, const struct region *region,
+                                    const struct plan_request *request)
 {
     struct planner planner = {arena,
                               region,
@@ -190,5 +191,20 @@ const struct plan *plan_region(struct arena *arena, const struct region *region,
         describe_plan(&whole, plan->root, &plan->summary);
     }
     solver_free(planner.solver);
+    return plan;
+}
+
+const struct plan *plan_region(struct arena *arena, const struct region *region,
+                               const struct plan_request *request)
+{
+    struct open_box *box = NEW(arena, struct open_box);
+    const struct region *opened = request->parallel ? NULL : open_boxes(arena, region, box);
+    struct plan *plan = plan_statements(arena, opened ?: region, request);
+    plan->region = region;
+    if (opened) {
+        plan->box = box;
+        FOR_EACH (size, plan->worthwhile)
+            *size = sum_over_boxes(box, *size);
+    }
     return plan;
 }

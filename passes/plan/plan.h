@@ -58,9 +58,10 @@ struct plan_summary {
 struct plan {
     const struct region *region;
     const struct kernel_target *target;
-    const struct node *root; /* passes/plan/node.h; null where the region is best left alone */
-    struct refusal refusal;  /* why, then */
-    struct polys worthwhile; /* each >= 0 at the sizes where the kernel beats the original */
+    const struct node *root;    /* passes/plan/node.h; null where the region is best left alone */
+    struct refusal refusal;     /* why, then */
+    const struct open_box *box; /* passes/plan/boxes.h; null unless the root runs once for each */
+    struct polys worthwhile;    /* each >= 0 at the sizes where the kernel beats the original */
     /* For each nest, whether the plan ties it to the next.  Where it does not, the two are better
        off in regions of their own. */
     const bool *tied;

@@ -196,14 +196,19 @@ static double misses(struct arena *arena, const struct tile *tile, struct statem
     bool as_written = tile->is_source;
     struct usages usages = {0};
     double bytes = 0;
-    for (int s = 0; s < statements.count; s++) {
+    for (int s = 0, loops = 0; s < statements.count; s++) {
         const struct statement *statement = statements.at[s];
         struct measure m = measure(arena, axes, statement);
         struct accesses accesses = memory_accesses(arena, tile, statement);
         int first =
             tile->lane_panels.count ? 0 : reuse_depth(arena, accesses, &m, capacity, as_written);
-        if (s && (as_written || (statement->depth && !tile->lane_panels.count)) &&
-            axes.count + statements_common_depth(statements.at[s - 1], statement) <= first) {
+        int shared = s ? statements_common_depth(statements.at[s - 1], statement) : 0;
+        /* Cache blocks keep the data of one loop only. */
+        bool starts_anew =
+            tile->lane_panels.count
+                ? statement->depth && !shared && s < tile->statements.count && loops++
+                : (as_written || statement->depth) && axes.count + shared <= first;
+        if (starts_anew) {
             bytes += total(usages, true, NO_TENSORS);
             usages = (struct usages){0};
         }

@@ -163,11 +163,22 @@ static const struct node *with_lanes_spread(const struct node *general, const st
     return both;
 }
 
+/* Versions of a tile with more would take too long to compile. */
+enum { MOST_LOOPS = 2 };
+
+static int count_loops(const struct tile *tile)
+{
+    int loops = 0;
+    for (int s = 0; s < tile->statements.count; s = loop_end(tile->statements, s, 0))
+        loops += tile->statements.at[s]->depth > 0;
+    return loops;
+}
+
 static const struct node *tile_variants(struct arena *arena, const struct node *general)
 {
     const struct tile *tile = general->tile;
     const struct node *node = general;
-    if (!tile->lane.counter || general->origin->fragment.is_cut)
+    if (!tile->lane.counter || general->origin->fragment.is_cut || count_loops(tile) > MOST_LOOPS)
         return node;
     struct symbol *stride = lane_stride(arena, tile);
     if (stride)
@@ -186,7 +197,7 @@ static const struct node *tile_variants(struct arena *arena, const struct node *
         poly_equal(tile->row.range.upper, tile->lane.range.upper))
         return node;
     /* A kernel that is picked at run time has a twin, and so half the room for versions. */
-    if (!general->origin->fragment.planner->target->attribute)
+    if (!general->origin->fragment.planner->target->attribute && !tile->outer.count)
         node = if_short(general, node, tile->lane, 2);
     return if_short(general, node, tile->row, 1);
 }

@@ -46,11 +46,33 @@ struct squaring {
     int depth;
     struct cut cut[MAX_DEPTH];
     struct statements old, all;
+    struct boxes boxes;
 };
 
 static const struct poly *width_of(const struct cut *cut)
 {
     return cut->loop->upper.at[0];
+}
+
+static void note_box(struct squaring *s, struct segment segment)
+{
+    struct arena *arena = s->r->arena;
+    struct box box = {0};
+    for (int level = 0; level < s->scope->loops.count; level++) {
+        box.first[level] = level < segment.fixed    ? segment.round[level]
+                           : level == segment.fixed ? segment.range.lower
+                                                    : poly_constant(arena, 0);
+        box.count[level] = level < segment.fixed ? poly_constant(arena, 1)
+                           : level == segment.fixed
+                               ? poly_sub(segment.range.upper, segment.range.lower)
+                               : width_of(&s->cut[level]);
+        if (segment.is_main)
+            PUSH(arena, s->boxes.counters,
+                 s->all.at[s->all.count - 1]->loop[s->depth + level]->counter);
+    }
+    s->boxes.whole = segment.is_main ? s->boxes.list.count : s->boxes.whole;
+    s->boxes.statement_count = s->old.count;
+    PUSH(arena, s->boxes.list, box);
 }
 
 /* The loop at `level` runs from `first` to `end`, within round `outer` of all those outside it. */
@@ -78,6 +100,7 @@ static void add_segment(struct squaring *s, const char *name, int level, const s
         outer = above;
     }
     append_segment(r, segment, s->old, &s->all);
+    note_box(s, segment);
 }
 
 static void add_head(struct squaring *s, int level)
@@ -139,6 +162,9 @@ static void square_scope(struct raising *r, const struct context *scope)
     for (int rest = first + s.old.count; rest < old.count; rest++)
         PUSH(r->arena, s.all, old.at[rest]);
     r->region->statements = s.all;
+    bool is_alone =
+        !s.depth && s.old.count == old.count && !r->region->is_ragged && s.boxes.list.count > 1;
+    r->region->boxes = is_alone ? CLONE(r->arena, struct boxes, &s.boxes) : NULL;
     r->region->is_ragged = true;
 }
 
