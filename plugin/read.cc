@@ -116,6 +116,7 @@ static void read_opaque(reader *r, gimple *statement)
     m.opaque->is_call = callee && DECL_NAME(callee) && !fndecl_built_in_p(callee);
     if (callee && DECL_NAME(callee) && gimple_call_lhs(statement))
         m.opaque->label = arena_format(r->arena, "%s()", read_function_name(r->arena, callee));
+    m.opaque->is_unreachable = gimple_call_builtin_p(statement, BUILT_IN_UNREACHABLE);
     m.opaque->only_releases = only_releases(statement);
     for (unsigned o = 0; o < gimple_num_ops(statement); o++)
         walk_tree(gimple_op_ptr(statement, o), collect_mention, &m, nullptr);

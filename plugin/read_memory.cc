@@ -93,6 +93,12 @@ static const char *add_name(reader *r, const char *path, const char *name)
 /* GCC folds the way to a member into an offset, once its address has been taken. */
 static const char *path_to_offset(reader *r, tree type, int64_t offset, const char *path)
 {
+    int64_t each = TREE_CODE(type) == ARRAY_TYPE && TREE_CODE(TREE_TYPE(type)) == RECORD_TYPE
+                       ? int_size_in_bytes(TREE_TYPE(type))
+                       : 0;
+    if (path && each > 0)
+        return path_to_offset(r, TREE_TYPE(type), offset % each,
+                              arena_format(r->arena, "%s[%ld]", path, offset / each));
     if (TREE_CODE(type) != RECORD_TYPE)
         return path;
     for (tree field = TYPE_FIELDS(type); field; field = DECL_CHAIN(field)) {
@@ -105,6 +111,11 @@ static const char *path_to_offset(reader *r, tree type, int64_t offset, const ch
                                   add_name(r, path, member_name(field)));
     }
     return path;
+}
+
+const char *read_member_name(reader *r, tree type, int64_t offset)
+{
+    return path_to_offset(r, type, offset, nullptr);
 }
 
 static const char *field_path(reader *r, tree reference)
@@ -134,11 +145,6 @@ static alias_class read_alias_class(tree reference)
     if (POINTER_TYPE_P(type))
         return ALIAS_POINTER;
     return FLOAT_TYPE_P(type) ? ALIAS_REAL : ALIAS_INTEGER;
-}
-
-static bool ends_with(const char *text, const char *end)
-{
-    return text && strlen(text) >= strlen(end) && !strcmp(text + strlen(text) - strlen(end), end);
 }
 
 /* How each part of a reference lies in memory. */
@@ -182,8 +188,6 @@ parts read_load(reader *r, tree reference)
         return {};
     ssa_value *real = append_access(r, reference, cell, 0, nullptr);
     real->cannot_fault = !tree_could_trap_p(reference);
-    if (r->reading->function->is_fortran && ends_with(real->field, "dim[0].stride"))
-        real->expected = 1;
     return {append_convert(r, cell.type, real),
             cell.is_complex ? append_access(r, reference, cell, 1, nullptr) : nullptr};
 }

@@ -214,6 +214,37 @@ void define_name(reader *r, tree name, parts value)
     name_parts(r, name, {real, own(r, value.imaginary)});
 }
 
+static tree nth_parameter(tree function, unsigned position)
+{
+    tree parameter = DECL_ARGUMENTS(function);
+    while (parameter && position--)
+        parameter = DECL_CHAIN(parameter);
+    return parameter;
+}
+
+/* A clone may be passed the members that it needs in place of the pointer to them. */
+static void trace_parameter(reader *r, ssa_value *value, tree parameter)
+{
+    clone_info *clone = clone_info::get(cgraph_node::get(current_function_decl));
+    ipa_param_adjustments *changes = clone ? clone->param_adjustments : nullptr;
+    for (unsigned p = 0; changes && p < vec_safe_length(changes->m_adj_params); p++) {
+        const ipa_adjusted_param &change = (*changes->m_adj_params)[p];
+        tree whole = nth_parameter(DECL_ORIGIN(current_function_decl), change.base_index);
+        if (change.op != IPA_PARAM_OP_SPLIT || !whole ||
+            nth_parameter(current_function_decl, p) != parameter)
+            continue;
+        tree type = TREE_TYPE(whole);
+        bool is_pointer = POINTER_TYPE_P(type);
+        ssa_value *&source = r->objects.get_or_insert(whole);
+        if (!source) {
+            source = make_value(r, is_pointer ? SSA_INPUT : SSA_OBJECT, SCALAR_I64, NULL_TREE);
+            source->name = user_name(r, DECL_NAME(whole));
+        }
+        ssa_add_operand(r->arena, value, source);
+        value->field = read_member_name(r, is_pointer ? TREE_TYPE(type) : type, change.unit_offset);
+    }
+}
+
 static parts read_name(reader *r, tree name)
 {
     parts &known = r->by_version[SSA_NAME_VERSION(name)];
@@ -227,6 +258,8 @@ static parts read_name(reader *r, tree name)
     ssa_kind kind = variable && !VAR_P(variable) ? SSA_INPUT : SSA_UNDEFINED;
     ssa_value *real = make_value(r, kind, type, NULL_TREE);
     name_parts(r, name, {real, is_complex ? make_value(r, kind, type, NULL_TREE) : nullptr});
+    if (kind == SSA_INPUT && !real->name)
+        trace_parameter(r, real, variable);
     return known;
 }
 

@@ -44,6 +44,7 @@ void define_name(reader *r, tree name, parts value);
 
 /* read_memory.cc */
 ssa_value *read_address(reader *r, tree reference);
+const char *read_member_name(reader *r, tree type, int64_t offset); /* or null */
 parts read_load(reader *r, tree reference);
 bool read_store(reader *r, tree reference, tree value);
 

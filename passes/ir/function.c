@@ -43,6 +43,11 @@ bool ssa_is_irreducible(const struct ssa_function *function)
     return false;
 }
 
+bool ssa_is_fetched(const struct ssa_value *value)
+{
+    return value->kind == SSA_LOAD || (value->kind == SSA_INPUT && value->operands.count);
+}
+
 bool ssa_is_op(const struct ssa_value *value, enum op op)
 {
     return value->kind == SSA_OP && value->op == op;

@@ -8,7 +8,8 @@
 enum ssa_kind {
     SSA_CONSTANT, /* the first four stand in no block */
     SSA_UNDEFINED,
-    SSA_INPUT,    /* a parameter of the function, or a constant that is no number */
+    SSA_INPUT,    /* a parameter of the function, or a constant that is no number; one that GCC
+                     has made of what a pointer led to has that pointer as its operand */
     SSA_OBJECT,   /* the address of a variable in memory */
     SSA_PHI,      /* one operand for each predecessor, in order */
     SSA_COPY,     /* value */
@@ -45,7 +46,6 @@ struct ssa_value {
     const char *label; /* what to call a value that has no name, or is opaque; or null */
     const char *field; /* the members that a load or store names: "shape.extent[1]" */
     enum alias_class alias;
-    int64_t expected; /* unless 0, what it nearly always is: a Fortran array's first stride */
     /* The variable whose contents it stands for, if it was taken out of memory.  A kernel is
        passed what is there, and stores its result there. */
     struct ssa_value *home;
@@ -56,17 +56,18 @@ struct ssa_value {
     const struct ssa_block *narrowed_by; /* of a PHI that has lost that unlikely branch's operand */
     bool is_chosen; /* a PHI of addresses, a load through which has become a PHI of loads */
     bool is_pointer;
-    bool is_subscript; /* the address of an element: array + index * size */
-    bool is_call;      /* of an opaque value */
-    bool can_pass;     /* it exists in the program, so a kernel can take it as an argument */
-    bool can_return;   /* and a kernel can supply it as a result */
-    bool cannot_wrap;  /* overflow is undefined */
-    bool is_exact;     /* a division that leaves no remainder */
-    bool is_barrier;   /* a copy that algebra may not cross: Fortran's parentheses */
-    bool cannot_fault; /* a load that is safe anywhere */
-    bool is_local;     /* an object or allocation in this function's frame */
-    bool is_zeroed;    /* an allocation */
-    bool may_overlap;  /* a move that is a memmove */
+    bool is_subscript;   /* the address of an element: array + index * size */
+    bool is_unreachable; /* an opaque promise that control never gets here */
+    bool is_call;        /* of an opaque value */
+    bool can_pass;       /* it exists in the program, so a kernel can take it as an argument */
+    bool can_return;     /* and a kernel can supply it as a result */
+    bool cannot_wrap;    /* overflow is undefined */
+    bool is_exact;       /* a division that leaves no remainder */
+    bool is_barrier;     /* a copy that algebra may not cross: Fortran's parentheses */
+    bool cannot_fault;   /* a load that is safe anywhere */
+    bool is_local;       /* an object or allocation in this function's frame */
+    bool is_zeroed;      /* an allocation */
+    bool may_overlap;    /* a move that is a memmove */
     bool is_thread_count, is_thread_number; /* OpenMP's, of threads or of teams */
     bool is_simd_lane; /* OpenMP's lane or count of lanes, as a copy of 0 or 1; or an array of lanes
                         */
@@ -111,6 +112,7 @@ struct ssa_function {
 struct ssa_value *ssa_value_new(struct arena *arena, struct ssa_function *function,
                                 enum ssa_kind kind, enum scalar type);
 void ssa_add_operand(struct arena *arena, struct ssa_value *user, struct ssa_value *operand);
+bool ssa_is_fetched(const struct ssa_value *value); /* by a load, here or in the caller */
 bool ssa_is_op(const struct ssa_value *value, enum op op);
 /* Whether `inner` is `outer`, or lies in it. */
 bool ssa_loop_holds(const struct ssa_loop *outer, const struct ssa_loop *inner);
@@ -128,6 +130,8 @@ const char *ssa_text(struct arena *arena, const struct ssa_function *function,
                      const struct ssa_value *value); /* in the function's language */
 const char *ssa_counter_name(struct arena *arena, const struct ssa_loop *loop); /* if it has none */
 const char *ssa_container_name(struct arena *arena, const char *pointer); /* "v" of "v.data()" */
+/* Whether it is the first stride of an array's descriptor, which is nearly always 1. */
+bool ssa_is_first_stride(const struct ssa_value *value);
 /* The part of that which differs from C, or null. */
 const char *ssa_fortran_name(struct arena *arena, const struct ssa_value *value);
 char *ssa_function_text(struct arena *arena, const struct ssa_function *function);

@@ -18,7 +18,7 @@ static const struct ssa_value *bare(const struct ssa_value *value)
 static const char *descriptor_of(struct arena *arena, const struct ssa_value *value,
                                  const char *member, long *dimension)
 {
-    const char *field = value->kind == SSA_LOAD ? value->field : NULL;
+    const char *field = ssa_is_fetched(value) ? value->field : NULL;
     const char *dim = field ? strstr(field, "dim[") : NULL;
     if (!dim || !strstr(dim, member))
         return NULL;
@@ -141,18 +141,26 @@ static const char *reference_text(struct arena *arena, const struct ssa_value *a
     return arena_format(arena, "%s%s", is_anonymous ? field : name, subscripts);
 }
 
+bool ssa_is_first_stride(const struct ssa_value *value)
+{
+    const char *end =
+        ssa_is_fetched(value) && value->field ? strstr(value->field, "dim[0].") : NULL;
+    return end && !strcmp(end, "dim[0].stride");
+}
+
 const char *ssa_fortran_name(struct arena *arena, const struct ssa_value *value)
 {
     const char *text = size_text(arena, value) ?: descriptor_text(arena, value);
     if (text)
         return text;
-    if (value->kind == SSA_LOAD || value->kind == SSA_STORE)
+    if (ssa_is_fetched(value) || value->kind == SSA_STORE)
         return reference_text(arena, value);
     if (ssa_is_op(value, OP_MAX) && value->operands.at[1]->kind == SSA_CONSTANT &&
         !value->operands.at[1]->constant.integer && value->type == SCALAR_I64)
         return ssa_fortran_text(arena, value->operands.at[0]);
     FOR_EACH (operand, value->operands)
-        if ((*operand)->expected && value->kind != SSA_OPAQUE && !op_is_comparison(value->op))
+        if (ssa_is_first_stride(*operand) && value->kind != SSA_OPAQUE &&
+            !op_is_comparison(value->op))
             return descriptor_text(arena, *operand);
     return NULL;
 }

@@ -252,13 +252,13 @@ static const char *value_text(struct style style, const struct ssa_value *value,
     const char *text = style.is_fortran ? ssa_fortran_name(style.arena, value) : NULL;
     if (text)
         return text;
+    if (ssa_is_fetched(value) || value->kind == SSA_STORE)
+        return reference_text(style, value, depth);
     switch (value->kind) {
     case SSA_COPY: return value_text(style, value->operands.at[0], depth);
     case SSA_PHI: return phi_text(style, value, depth);
     case SSA_OP: return operation_text(style, value, depth);
     case SSA_CALL: return call_text(style, value->callee->name, value, depth);
-    case SSA_LOAD:
-    case SSA_STORE: return reference_text(style, value, depth);
     case SSA_FILL: return call_text(style, "memset", value, depth);
     case SSA_MOVE: return call_text(style, "memcpy", value, depth);
     case SSA_ALLOCATE:

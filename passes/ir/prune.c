@@ -50,7 +50,7 @@ static void cut_edge(struct arena *arena, struct ssa_function *function, struct 
 
 static bool is_plain_join(const struct ssa_block *join, const struct ssa_block *branch)
 {
-    return join->predecessors.count == 2 && join != join->loop->header &&
+    return join->predecessors.count >= 2 && join != join->loop->header &&
            join->loop == branch->loop;
 }
 
@@ -89,8 +89,8 @@ void ssa_prune_branches(struct arena *arena, struct ssa_function *function)
         if (block->is_in_library && !block->loop->parent && scalar_bytes(tested->type) == 8) {
             const struct ssa_block *join = cut_side(arena, function, block, zero_side);
             for (int v = 0; join && v < join->values.count; v++)
-                join->values.at[v]->narrowed_by =
-                    join->values.at[v]->kind == SSA_PHI ? block : NULL;
+                if (join->values.at[v]->kind == SSA_PHI && !join->values.at[v]->narrowed_by)
+                    join->values.at[v]->narrowed_by = block;
             continue;
         }
         /* gfortran asks again before each assignment whether an array has been allocated. */

@@ -210,6 +210,7 @@ static struct region *run_pass(struct raising *r)
     find_contexts(r);
     find_indices(r);
     resolve_premises(r);
+    relate_fractions(r);
     name_lengths(r);
     join_fills(r);
     remove_single_rounds(r);

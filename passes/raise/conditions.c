@@ -196,6 +196,9 @@ void assume_check_passes(struct raising *r, const struct ssa_block *block)
 {
     struct conjunction all = {0};
     struct test test = {block->condition, flow_edge_fails(r->flow, block, block->successors.at[1])};
+    const struct ssa_value *failure = flow_first_opaque(block->successors.at[test.holds]);
+    if (failure && failure->is_unreachable)
+        return;
     add_conjunct(r, &all, test, context_of(r, test.value));
     FOR_EACH (condition, all.conditions)
         add_premise(r, (struct premise){.kind = PREMISE_NONNEGATIVE,

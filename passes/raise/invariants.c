@@ -22,7 +22,7 @@ static const char *started_counter(const struct ssa_value *value)
 static const char *symbol_name(struct raising *r, const struct ssa_value *value)
 {
     const char *text = text_of(r, value);
-    if (!strchr(text, ' ') || value->kind == SSA_LOAD)
+    if (!strchr(text, ' ') || ssa_is_fetched(value))
         return text;
     if (strlen(text) > LONG_NAME && started_counter(value))
         return arena_format(r->arena, "%s_start", started_counter(value));
@@ -110,7 +110,7 @@ static struct expansion operand_expansion(struct raising *r, const struct ssa_va
     struct expansion expansion = expansion_of(r, value, room);
     if (expansion.terms || !value->can_pass || value->home)
         return expansion;
-    return (struct expansion){1, 1, value->name || value->kind == SSA_LOAD,
+    return (struct expansion){1, 1, value->name || ssa_is_fetched(value),
                               value->block ? value->block->id : 0};
 }
 
@@ -148,13 +148,15 @@ static struct expansion expansion_of(struct raising *r, const struct ssa_value *
 }
 
 /* gfortran writes a stride as `stride != 0 ? stride : 1`. */
-static int64_t expected_value(const struct ssa_value *value)
+static bool is_first_stride(struct raising *r, const struct ssa_value *value)
 {
+    if (!r->region->is_fortran)
+        return false;
     if (value->kind == SSA_PHI || ssa_is_op(value, OP_SELECT))
         FOR_EACH (operand, value->operands)
-            if ((*operand)->expected)
-                return (*operand)->expected;
-    return value->expected;
+            if (ssa_is_first_stride(*operand))
+                return true;
+    return ssa_is_first_stride(value);
 }
 
 static void expect_equal(struct raising *r, const struct ssa_value *value, const struct poly *a,
@@ -169,10 +171,9 @@ static void expect_equal(struct raising *r, const struct ssa_value *value, const
 
 static struct index expect(struct raising *r, const struct ssa_value *value, struct index index)
 {
-    int64_t expected = expected_value(value);
-    if (!expected)
+    if (!is_first_stride(r, value))
         return index;
-    const struct poly *constant = poly_constant(r->arena, expected);
+    const struct poly *constant = poly_constant(r->arena, 1);
     expect_equal(r, value, index.poly, constant, "the array is contiguous in its first index");
     return (struct index){constant, true};
 }
@@ -219,7 +220,7 @@ const struct expr *outside_expr(struct raising *r, const struct ssa_value *value
     if (!note->fixed) {
         struct index index = argument_index(r, value);
         note->fixed = expr_index(value->type, index.poly);
-        if (!is_transparent(value) && !is_extent(r, value) && !expected_value(value)) {
+        if (!is_transparent(value) && !is_extent(r, value) && !is_first_stride(r, value)) {
             note->index = index;
             note->progress = FINISHED;
         }

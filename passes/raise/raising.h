@@ -425,6 +425,9 @@ void remove_quotients(struct raising *r);
 void remove_single_rounds(struct raising *r);
 void name_lengths(struct raising *r);
 
+/* sizes.c */
+void relate_fractions(struct raising *r);
+
 /* fills.c */
 void join_fills(struct raising *r);
 

@@ -22,7 +22,7 @@ static const void *owner_of(struct raising *r, const struct symbol *size)
         value = base ? argument_value(r, base) : NULL;
         if (!value)
             return base;
-    } else if (value && value->kind == SSA_LOAD && value->field)
+    } else if (value && ssa_is_fetched(value) && value->field)
         value = value->operands.at[0];
     else
         return NULL;
@@ -62,4 +62,36 @@ bool equate_bounds(struct raising *r, const struct group *group)
         }
     }
     return false;
+}
+
+/* The index of `value`, if the region uses it or what it is a constant away from; or null. */
+static const struct poly *index_in_use(struct raising *r, const struct ssa_value *value)
+{
+    if (note_of(r, value)->progress == FINISHED)
+        return note_of(r, value)->index.poly;
+    const struct poly *near = ssa_is_op(value, OP_ADD) && value->cannot_wrap &&
+                                      value->operands.at[1]->kind == SSA_CONSTANT
+                                  ? index_in_use(r, value->operands.at[0])
+                                  : NULL;
+    return near ? poly_offset(near, value->operands.at[1]->constant.integer) : NULL;
+}
+
+/* After `half = n / 2`, a loop over `half` that reads t[2 * i + 1] stays within the n that were
+   written.  Only then can `t` shrink. */
+void relate_fractions(struct raising *r)
+{
+    enum { MAX_DIVISOR = 64, MAX_SHIFT = 6 };
+    FOR_EACH (argument, r->region->site.arguments) {
+        const struct ssa_value *part = r->flow->function->values.at[argument->value];
+        bool shifts = ssa_is_op(part, OP_SHR);
+        if ((!shifts && !ssa_is_op(part, OP_DIV)) || part->operands.at[1]->kind != SSA_CONSTANT ||
+            scalar_is_float(part->type) || note_of(r, part)->progress != FINISHED)
+            continue;
+        int64_t number = part->operands.at[1]->constant.integer;
+        const struct poly *whole = index_in_use(r, part->operands.at[0]);
+        const struct poly *index = note_of(r, part)->index.poly;
+        if (whole && number > 0 && number <= (shifts ? MAX_SHIFT : MAX_DIVISOR) &&
+            is_nonnegative(r, poly_offset(index, -1)))
+            assume(r, poly_sub(whole, poly_scale(index, shifts ? 1 << number : number)), NULL);
+    }
 }

@@ -50,7 +50,7 @@ contains
     y = y + t
   end subroutine
 end program
-! { dg-final { before-gcc 13 scan-raised {^assume stride\(c,2\) >= (size|ubound)\(c,1\)} } }
+! { dg-final { scan-raised {^assume stride\(c,2\) >= (size|ubound)\(c,1\)} } }
 ! { dg-final { scan-raised {^region in sweep } } }
 ! { dg-final { scan-raised {^region in whole .*3 nests} } }
 ! { dg-final { scan-raised {f32, temporary, rank 2} } }

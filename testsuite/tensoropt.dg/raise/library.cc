@@ -66,6 +66,6 @@ int main()
 }
 /* { dg-final { scan-raised {for \(i = max\(.*; i < min\(} } } */
 /* { dg-final { scan-raised {^region in running } 1 } } */
-/* { dg-final { before-gcc 13 scan-raised {^region in temporaries .*5 nests} } } */
+/* { dg-final { scan-raised {^region in temporaries .*5 nests} } } */
 /* { dg-final { scan-raised {are equally long} } } */
 /* { dg-final { same-output } } */

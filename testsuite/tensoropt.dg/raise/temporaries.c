@@ -63,6 +63,17 @@ KERNEL void per_row(int m, int n, const float *x, float *y)
     }
 }
 
+KERNEL void halve(int n, const float *x, float *y)
+{
+    int half = n / 2;
+    float *square = malloc(n * sizeof *square);
+    for (int i = 0; i < n; i++)
+        square[i] = x[i] * x[i];
+    for (int i = 0; i < half; i++)
+        y[i] += square[2 * i] - square[2 * i + 1];
+    free(square);
+}
+
 int main(void)
 {
     int n = 77;
@@ -71,6 +82,7 @@ int main(void)
     carried(3, n, x, y);
     printf("%a\n", read_later(5, n, x));
     per_row(n, n, x, y);
+    halve(n, x, y);
     SHOW(y, n);
 }
 /* { dg-final { scan-raised {^region in between .*3 nests} } } */
@@ -79,4 +91,5 @@ int main(void)
 /* { dg-final { scan-raised {^tensor state: f32, visible} } } */
 /* { dg-final { scan-raised {^tensor kept: f32, visible} } } */
 /* { dg-final { scan-raised {^tensor row: f32, private, rank 2} } } */
+/* { dg-final { scan-raised {^assume n >= 2\*half$} } } */
 /* { dg-final { same-output } } */
