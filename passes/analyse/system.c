@@ -13,6 +13,7 @@
 #include <string.h>
 
 enum { QUESTIONS = 4000, OPERATIONS_PER_QUESTION = 100000, CELLS_PER_QUESTION = 400 };
+enum { ANSWER_BUCKETS = 251 };
 
 struct column {
     struct term monomial;
@@ -35,7 +36,9 @@ struct row {
 struct solver *solver_new(struct arena *arena)
 {
     struct solver *solver = NEW(arena, struct solver);
-    *solver = (struct solver){.arena = arena, .questions_left = QUESTIONS};
+    *solver = (struct solver){.arena = arena,
+                              .questions_left = QUESTIONS,
+                              .answers = NEW_ARRAY(arena, struct answer *, ANSWER_BUCKETS)};
     return solver;
 }
 
@@ -244,14 +247,47 @@ static isl_basic_set *set_of(struct system system)
                                                   isl_dim_param, isl_dim_set, isl_dim_div);
 }
 
+struct answer {
+    struct numbers LIST(int64_t) question;
+    bool is_known, is_empty;
+    struct answer *next;
+};
+
+static struct answer *answer_to(struct system system)
+{
+    struct solver *solver = system.solver;
+    struct numbers question = {0};
+    uint64_t hash = 0;
+    FOR_EACH (row, system.rows) {
+        PUSH(solver->arena, question, 2 * (*row)->entries.count + (*row)->is_equality);
+        PUSH(solver->arena, question, (*row)->constant);
+        FOR_EACH (entry, (*row)->entries) {
+            PUSH(solver->arena, question, entry->column);
+            PUSH(solver->arena, question, entry->coefficient);
+        }
+    }
+    FOR_EACH (number, question)
+        hash = hash * 31 + (uint64_t)*number;
+    struct answer **bucket = &solver->answers[hash % ANSWER_BUCKETS];
+    for (struct answer *old = *bucket; old; old = old->next)
+        if (old->question.count == question.count &&
+            (!question.count ||
+             !memcmp(old->question.at, question.at, sizeof(int64_t) * (size_t)question.count)))
+            return old;
+    struct answer answer = {question, .next = *bucket};
+    return *bucket = CLONE(solver->arena, struct answer, &answer);
+}
+
 bool system_is_empty(struct system system)
 {
-    if (!may_ask(system))
-        return false;
-    isl_basic_set *set = set_of(system);
-    bool is_empty = isl_basic_set_is_empty(set) == isl_bool_true;
-    isl_basic_set_free(set);
-    return is_empty;
+    struct answer *answer = answer_to(system);
+    if (!answer->is_known && may_ask(system)) {
+        isl_basic_set *set = set_of(system);
+        answer->is_empty = isl_basic_set_is_empty(set) == isl_bool_true;
+        answer->is_known = true;
+        isl_basic_set_free(set);
+    }
+    return answer->is_empty;
 }
 
 double system_least(struct system system, const struct poly *first, const struct poly *second)

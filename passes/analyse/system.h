@@ -14,6 +14,8 @@ struct solver {
     struct arena *arena;
     isl_ctx *isl;
     int questions_left;
+    struct answer *
+        *answers; /* a hash table: bodies of loops and versions ask much the same again */
 };
 
 enum side { SIDE_SHARED, SIDE_FIRST, SIDE_SECOND };

@@ -36,7 +36,8 @@ static bool may_gain(const struct fragment *fragment)
                         !access_equal(link->dependence->from_access, link->dependence->to_access);
     FOR_EACH (member, fragment->members)
         triangular |= is_dependent && is_triangular(fragment->planner->arena, member->statement);
-    return triangular && !fragment->is_cut && fragment->members.count <= MOST_MEMBERS;
+    return triangular && !fragment->is_cut && !fragment->in_strip &&
+           fragment->members.count <= MOST_MEMBERS;
 }
 
 /* The statement where the constraint holds; null if that is nowhere. */

@@ -36,7 +36,7 @@ static bool stays_at_home(struct statements all, int set)
     const struct tensor *scalar = all.at[set]->write->tensor,
                         *home = all.at[set + 1]->write->tensor;
     bool is_held = true, has_sum = false;
- const struct symbol *counter = all.at[set]->loop[all.at[set]->depth - 1]->counter;
+    const struct symbol *counter = all.at[set]->loop[all.at[set]->depth - 1]->counter;
     for (int s = 0; s < all.count; s++) {
         if (s == set || s == set + 1)
             continue;
@@ -52,11 +52,26 @@ static bool stays_at_home(struct statements all, int set)
     return has_sum;
 }
 
+/* Moves the store up past the one statement that may stand between, if that leaves its array alone.
+ */
+static void bring_store_forward(struct statements all, int set)
+{
+    if (set + 2 >= all.count || !is_stored_at_once(all.at[set], all.at[set + 2]))
+        return;
+    const struct statement *between = all.at[set + 1], *store = all.at[set + 2];
+    if (always_follows(all.at[set], between) && !statement_touches(between, store->write->tensor) &&
+        between->write->tensor != all.at[set]->write->tensor) {
+        all.at[set + 1] = store;
+        all.at[set + 2] = between;
+    }
+}
+
 struct statements forward_stores(struct arena *arena, struct statements all)
 {
     struct statements shorter = {0};
     all.at = arena_copy(arena, all.at, sizeof(void *) * (size_t)all.count);
     for (int s = 0; s < all.count; s++) {
+        bring_store_forward(all, s);
         if (s + 1 == all.count || !is_stored_at_once(all.at[s], all.at[s + 1]) ||
             !stays_at_home(all, s)) {
             PUSH(arena, shorter, all.at[s]);

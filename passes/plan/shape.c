@@ -176,6 +176,8 @@ static int at_most(int wanted, int limit, int least)
 
 static bool choose_sizes(const struct planner *planner, struct tile *tile)
 {
+    if (tile->row.counter && tile->lane.counter && has_many_loops(tile))
+        return false;
     struct demand demand = survey(planner->arena, tile);
     int copies = CODE_BUDGET / (demand.size + 1),
         chains =

@@ -197,6 +197,14 @@ int sure_operands(const struct expr *expr)
     return expr->kind == EXPR_OP && expr->op == OP_SELECT ? 1 : expr->arity;
 }
 
+bool has_many_loops(const struct tile *tile)
+{
+    int loops = 0;
+    for (int s = 0; s < tile->statements.count; s = loop_end(tile->statements, s, 0))
+        loops += tile->statements.at[s]->depth > 0;
+    return loops > 2;
+}
+
 bool is_streaming(const struct tile *tile)
 {
     FOR_EACH (statement, tile->statements)

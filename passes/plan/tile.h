@@ -53,6 +53,8 @@ const struct access *new_register(struct arena *arena, struct tile *tile, const 
                                   enum scalar type);
 /* How many of its operands are evaluated whenever it is. */
 int sure_operands(const struct expr *expr);
+/* One after another.  Only one of them gets cache blocks, and each frame has the code of all. */
+bool has_many_loops(const struct tile *tile);
 bool is_streaming(const struct tile *tile); /* it has lanes, but no rows and no loops */
 bool is_panel(const struct access *access);
 bool accesses_hold(struct accesses accesses, const struct access *access);

@@ -163,22 +163,11 @@ static const struct node *with_lanes_spread(const struct node *general, const st
     return both;
 }
 
-/* Versions of a tile with more would take too long to compile. */
-enum { MOST_LOOPS = 2 };
-
-static int count_loops(const struct tile *tile)
-{
-    int loops = 0;
-    for (int s = 0; s < tile->statements.count; s = loop_end(tile->statements, s, 0))
-        loops += tile->statements.at[s]->depth > 0;
-    return loops;
-}
-
 static const struct node *tile_variants(struct arena *arena, const struct node *general)
 {
     const struct tile *tile = general->tile;
     const struct node *node = general;
-    if (!tile->lane.counter || general->origin->fragment.is_cut || count_loops(tile) > MOST_LOOPS)
+    if (!tile->lane.counter || general->origin->fragment.is_cut || has_many_loops(tile))
         return node;
     struct symbol *stride = lane_stride(arena, tile);
     if (stride)
