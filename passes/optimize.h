@@ -66,7 +66,7 @@ struct rewrite {
     int kernel_count;
     const struct kernel *kernel[MAX_TARGETS];
     /* Runs in the caller, on the same arguments, and returns whether to call a kernel at all.
-       It is scalar operations and one return.  May be null. */
+       It is scalar operations and loads, and returns only false before its end.  May be null. */
     const struct kernel *gate;
     const bool *is_unused; /* for each argument of the site, by every kernel; or null */
     struct site_fills needless_fills;

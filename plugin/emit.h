@@ -13,6 +13,7 @@ extern "C" {
 struct emitter {
     basic_block block; /* null where control cannot reach */
     location_t location;
+    basic_block fallback = nullptr; /* in a gate: where it goes to give up */
 };
 
 struct asm_operand {

@@ -102,6 +102,24 @@ static ssa_value *read_rotation(reader *r, gassign *assign, enum scalar type)
     return append_convert(r, type, append_op(r, OP_OR, bits, kept, carried));
 }
 
+static ssa_value *read_modulo(reader *r, gassign *assign, enum scalar type)
+{
+    ssa_value *divisor = read_operand(r, gimple_assign_rhs2(assign)),
+              *zero = make_integer(r, type, 0);
+    ssa_value *rest =
+        append_op(r, OP_REM, type, read_operand(r, gimple_assign_rhs1(assign)), divisor);
+    if (!rest || !scalar_is_signed(type))
+        return rest;
+    ssa_value *differs =
+        append_op(r, OP_LT, SCALAR_BOOL, append_op(r, OP_XOR, type, rest, divisor), zero);
+    ssa_value *wraps =
+        append_op(r, OP_AND, SCALAR_BOOL, differs, append_op(r, OP_NE, SCALAR_BOOL, rest, zero));
+    ssa_value *modulo =
+        append_op(r, OP_SELECT, type, wraps, append_op(r, OP_ADD, type, rest, divisor), rest);
+    modulo->is_modulo = true;
+    return modulo;
+}
+
 static ssa_value *read_scalar(reader *r, gassign *assign, enum scalar type)
 {
     tree_code code = gimple_assign_rhs_code(assign);
@@ -115,6 +133,7 @@ static ssa_value *read_scalar(reader *r, gassign *assign, enum scalar type)
     case FIX_TRUNC_EXPR: return append_convert(r, type, read_operand(r, first));
     case REALPART_EXPR: return read_parts(r, TREE_OPERAND(first, 0)).real;
     case IMAGPART_EXPR: return read_parts(r, TREE_OPERAND(first, 0)).imaginary;
+    case FLOOR_MOD_EXPR: return type == SCALAR_BOOL ? nullptr : read_modulo(r, assign, type);
     case LROTATE_EXPR:
     case RROTATE_EXPR: return type == SCALAR_BOOL ? nullptr : read_rotation(r, assign, type);
     case ABSU_EXPR: {

@@ -160,6 +160,18 @@ static ssa_value *read_power(reader *r, gcall *call)
     return x ? append_op(r, OP_MUL, x->type, x, x) : nullptr;
 }
 
+/* For these powers GCC's own products and libgcc's loop are the same operations. */
+static ssa_value *read_integer_power(reader *r, gcall *call)
+{
+    tree exponent = gimple_call_arg(call, 1);
+    int64_t power = tree_fits_shwi_p(exponent) ? tree_to_shwi(exponent) : 0;
+    ssa_value *x = argument(r, call, 0);
+    if (!x || (power != 3 && power != 4))
+        return read_function_call(r, call);
+    ssa_value *square = append_op(r, OP_MUL, x->type, x, x);
+    return append_op(r, OP_MUL, x->type, square, power == 3 ? x : square);
+}
+
 static ssa_value *read_allocation(reader *r, ssa_value *size, bool is_local)
 {
     if (!size)
@@ -208,6 +220,8 @@ static ssa_value *read_builtin(reader *r, gcall *call)
     case BUILT_IN_FMINF: return read_extremum(r, call, OP_UNGE);
     case BUILT_IN_POW:
     case BUILT_IN_POWF: return read_power(r, call);
+    case BUILT_IN_POWI:
+    case BUILT_IN_POWIF: return read_integer_power(r, call);
     case BUILT_IN_FMA:
     case BUILT_IN_FMAF:
         return TARGET_FMA ? read_as_op(r, call, OP_FMA) : read_function_call(r, call);

@@ -163,7 +163,7 @@ static void splice(const struct reading *reading, insertion *at)
     basic_block fallback = at->fallback = split_edge(single_succ_edge(at->entry));
     profile_count entered = at->entry->count, left = at->exit->count;
     remove_edge(single_succ_edge(at->entry));
-    emitter e = {at->entry, location_of(rewrite)};
+    emitter e = {at->entry, location_of(rewrite), fallback};
     profile_probability usually = profile_probability::likely();
     if (at->stopwatch)
         emit_statement(&e, gimple_build_assign(at->stopwatch,

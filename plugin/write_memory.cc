@@ -15,6 +15,8 @@ static tree reference(emitter *e, tree type, memory_place place)
     tree pointer = emit_op(e, NOP_EXPR, pointer_to_anything(), place.address);
     tree memory = build2(MEM_REF, build_aligned_type(type, BITS_PER_UNIT), pointer,
                          build_int_cst(pointer_to_anything(), place.offset));
+    if (e->fallback) /* the caller's cliques are its own */
+        return memory;
     cfun->last_clique = KERNEL_CLIQUE;
     MR_DEPENDENCE_CLIQUE(memory) = KERNEL_CLIQUE;
     MR_DEPENDENCE_BASE(memory) = place.unchanging ? BASE_UNCHANGING : BASE_OTHER;

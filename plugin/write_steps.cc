@@ -298,6 +298,8 @@ static void write_loop(writer *w, const struct kernel_instruction *at)
 
 static void write_return(emitter *e, tree ran)
 {
+    if (e->fallback)
+        return emit_jump(e, e->fallback);
     emit_statement(e, gimple_build_return(ran));
     make_single_succ_edge(e->block, EXIT_BLOCK_PTR_FOR_FN(cfun), 0);
     e->block = NULL;

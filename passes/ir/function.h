@@ -63,6 +63,7 @@ struct ssa_value {
     bool can_return;     /* and a kernel can supply it as a result */
     bool cannot_wrap;    /* overflow is undefined */
     bool is_exact;       /* a division that leaves no remainder */
+    bool is_modulo;      /* a select that gives its last operand, a remainder, the divisor's sign */
     bool is_barrier;     /* a copy that algebra may not cross: Fortran's parentheses */
     bool cannot_fault;   /* a load that is safe anywhere */
     bool is_local;       /* an object or allocation in this function's frame */

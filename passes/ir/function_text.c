@@ -162,6 +162,8 @@ static const char *operation_text(struct style style, const struct ssa_value *va
 {
     const struct ssa_value *const *operand = (const struct ssa_value *const *)value->operands.at;
     const char *name = style.is_fortran ? fortran_op_name(value) : op_name(value->op);
+    if (value->is_modulo)
+        return call_text(style, "modulo", operand[2], depth);
     if (value->op == OP_CONVERT)
         return value_text(style, operand[0], depth + 1);
     if (isalpha((unsigned char)*name) || value->operands.count > 2)

@@ -390,3 +390,34 @@ void lower_guard(struct builder *b, const struct region *region, struct polys wo
     prepare_symbols(&g, region->parameters);
     branch(&g);
 }
+
+/* Whether it needs nothing but integer arithmetic and loads of sizes. */
+static bool suits_gate(const struct poly *poly)
+{
+    struct symbols symbols = {0};
+    poly_collect_symbols(poly, &symbols);
+    FOR_EACH (symbol, symbols)
+        if ((*symbol)->expr && (*symbol)->expr->kind != EXPR_INDEX)
+            return false;
+    return true;
+}
+
+bool lower_size_test(struct builder *b, const struct region *region, struct polys worthwhile)
+{
+    enum { MAX_GATE_TESTS = 16 };
+    struct guard g = {.b = b, .region = region};
+    FOR_EACH (poly, worthwhile)
+        if (suits_gate(*poly))
+            PUSH(b->arena, g.worthwhile, *poly);
+    require_worthwhile(&g, false);
+    int waiting = g.worthwhile.count;
+    for (int a = 0; g.worthwhile.count && a < region->assumptions->count && a < MAX_GATE_TESTS;
+         a++) {
+        const struct assumption *assumption = &region->assumptions->at[a];
+        if (!assumption->poly || assumption->when || !suits_gate(assumption->poly))
+            break;
+        test_assumption(&g, assumption);
+    }
+    branch(&g);
+    return g.worthwhile.count < waiting;
+}

@@ -12,5 +12,7 @@
    Each of `worthwhile` must be >= 0 too; they are tested as early as their symbols can be read,
    and saturate.  */
 void lower_guard(struct builder *b, const struct region *region, struct polys worthwhile);
+/* The start of that, up to the tests of sizes that have to be loaded.  False if it gets to none. */
+bool lower_size_test(struct builder *b, const struct region *region, struct polys worthwhile);
 
 #endif

@@ -65,6 +65,11 @@ static bool is_of_arguments(const struct poly *poly)
 static const struct kernel *lower_gate(struct arena *arena, const struct plan *plan)
 {
     struct builder *b = begin_kernel(arena, plan);
+    if (plan->region->assumptions && lower_size_test(b, plan->region, plan->worthwhile)) {
+        emit_return(b, true);
+        return b->kernel;
+    }
+    b = begin_kernel(arena, plan);
     value signs = NULL;
     FOR_EACH (poly, plan->worthwhile) {
         if (poly_is_constant(*poly, NULL) || !is_of_arguments(*poly))

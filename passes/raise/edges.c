@@ -1,4 +1,4 @@
-/* An index that is clamped or wraps round is a plain one away from the edges.
+/* An index that is clamped, mirrored or wraps round is a plain one away from the edges.
 
                                                     for (j = 0; j < 1; j++) y[j] = x[max(j - 1, 0)];
        for (j = 0; j < n; j++)              to      for (j = 1; j < n; j++) y[j] = x[j - 1];
@@ -35,7 +35,7 @@ static const struct poly *at_worst(const struct interior *in, const struct poly 
 static bool narrow(struct interior *in, const struct poly *limit)
 {
     const struct symbol *counter = in->statement->loop[in->depth]->counter;
-    const struct poly *worst = at_worst(in, limit);
+    const struct poly *worst = at_worst(in, poly_tighten(limit));
     const struct poly *slope = worst ? poly_coefficient(worst, counter) : NULL;
     const struct poly *rest = slope ? poly_fixed_part(worst) : NULL;
     if (!slope || poly_varying_terms(worst) != 1 || !(poly_is(slope, 1) || poly_is(slope, -1)))
@@ -62,7 +62,8 @@ static const struct poly *straighten(struct interior *in, const struct symbol *b
         return narrow(in, left) && narrow(in, poly_offset(poly_sub(right, left), -1))
                    ? poly_constant(in->r->arena, 0)
                    : NULL;
-    const struct poly *index = poly_varies(left) ? left : right;
+    const struct poly *slope = poly_coefficient(left, in->statement->loop[in->depth]->counter);
+    const struct poly *index = slope && poly_leading_sign(slope) > 0 ? left : right;
     const struct poly *lead = poly_sub(index, index == left ? right : left);
     return narrow(in, bend->kind == SYMBOL_MAX ? lead : poly_negate(lead)) ? index : NULL;
 }

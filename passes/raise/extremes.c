@@ -12,7 +12,9 @@ static int order_by(const struct poly *slack, const struct poly *taken, const st
 {
     for (int sign = -1; sign <= 1; sign += 2) {
         const struct poly *tie = poly_sub(poly_scale(poly_sub(taken, other), sign), slack);
-        if (poly_is(tie, 0) || poly_is(tie, 1))
+        const struct poly *mirrored = poly_sub(tie, slack); /* as in p >= n ? 2 * n - 2 - p : p */
+        if (poly_is(tie, 0) || poly_is(tie, 1) || poly_is(mirrored, 0) || poly_is(mirrored, 1) ||
+            poly_is(mirrored, 2))
             return sign;
     }
     return 0;

@@ -96,6 +96,24 @@ static struct index division_index(struct raising *r, const struct ssa_value *va
         value->op == OP_DIV ? quotient : poly_sub(top, poly_mul(quotient, bottom)), true};
 }
 
+static struct index modulo_index(struct raising *r, const struct ssa_value *value)
+{
+    const struct ssa_value *rest = value->operands.at[2];
+    const struct poly *top = exact_operand(r, rest, 0), *bottom = exact_operand(r, rest, 1);
+    if (poly_varies(bottom) || poly_leading_sign(bottom) <= 0)
+        refuse_index(r, value);
+    add_premise(r, (struct premise){.kind = PREMISE_DIVISOR, .value = rest, .poly = bottom});
+    return (struct index){poly_sub(top, poly_mul(floor_quotient(top, bottom), bottom)), true};
+}
+
+static struct index magnitude_index(struct raising *r, const struct ssa_value *value)
+{
+    if (nature_of(r, value) == NATURE_FIXED)
+        return (struct index){0};
+    const struct poly *signed_index = exact_operand(r, value, 0);
+    return (struct index){poly_max(signed_index, poly_negate(signed_index)), value->cannot_wrap};
+}
+
 static struct index shift_index(struct raising *r, const struct ssa_value *value)
 {
     int64_t count;
@@ -188,6 +206,7 @@ struct index operation_index(struct raising *r, const struct ssa_value *value)
     case OP_REM: return division_index(r, value);
     case OP_SHL:
     case OP_SHR: return shift_index(r, value);
+    case OP_ABS: return magnitude_index(r, value);
     case OP_AND: return mask_index(r, value);
     case OP_MIN:
     case OP_MAX: {
@@ -219,6 +238,9 @@ static struct index inside_index(struct raising *r, const struct ssa_value *valu
     /* What one arm takes for granted, such as the sign of a divisor, may fail for the other. */
     if (value->kind == SSA_PHI && computes_in_arms(r, value) && nature_of(r, value) == NATURE_FIXED)
         return computed_index(r, value);
+    if (value->is_modulo)
+        return nature_of(r, value) == NATURE_FIXED ? computed_index(r, value)
+                                                   : modulo_index(r, value);
     if (value->kind == SSA_PHI || ssa_is_op(value, OP_SELECT))
         return chosen_index(r, value);
     struct index index = operation_index(r, value);

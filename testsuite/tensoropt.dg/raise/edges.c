@@ -35,6 +35,16 @@ KERNEL void blur(int m, int n, int radius, const float *u, float *v)
         }
 }
 
+KERNEL void mirror(int m, int n, const float *u, float *v)
+{
+    for (int i = 0; i < m; i++)
+        for (int j = 0; j < n; j++)
+            for (int d = -1; d <= 1; d++) {
+                int at = abs(j + d);
+                v[i * n + j] += u[i * n + (at >= n ? 2 * n - 2 - at : at)] * d;
+            }
+}
+
 KERNEL float *wave(int steps, int m, int n, float *before, float *now, float *next)
 {
     for (int t = 0; t < steps; t++) {
@@ -77,6 +87,7 @@ int main(void)
         float *u = floats(m * n), *v = floats(m * n), *w = floats(m * n);
         periodic(m, n, u, v);
         modular(m, n, u, v);
+        mirror(m, n, u, v);
         blur(m, n, s, u, v);
         padded_sum(m, n, u, v);
         SHOW(v, m * n);
@@ -85,8 +96,8 @@ int main(void)
         SHOW(w, m * n);
     }
 }
-/* { dg-final { scan-log {rewrote '(periodic|modular|blur|wave)'} 4 } } */
-/* { dg-final { scan-raised {^ +for \(j = (2; j < n - 1|1; j < n - 1|radius; j < n - radius);} 4 } } */
+/* { dg-final { scan-log {rewrote '(periodic|modular|blur|mirror|wave)'} 5 } } */
+/* { dg-final { scan-raised {^ +for \(j = (2; j < n - 1|1; j < n - 1|radius; j < n - radius);} 5 } } */
 /* { dg-final { scan-raised {^tensor now_next_before: f32, visible, rank 3} } } */
 /* { dg-final { scan-log {fused . loops in 'padded_sum': .*'square'.* 'framed' shrunk} } } */
 /* { dg-final { same-output } } */
