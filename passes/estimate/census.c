@@ -13,6 +13,7 @@
 
 /* A step is the making of one monomial. */
 enum { REGION_STEPS = 200000, QUESTION_STEPS = 60000, QUESTION_ISL_OPERATIONS = 100000 };
+enum { SHORT_FORMULA_ISL_OPERATIONS = 25000 }; /* past which a number is the better answer */
 enum { MOST_REMAINDERS = 32 };
 
 void census_open(struct census *census, struct arena *arena)
@@ -41,8 +42,9 @@ static int64_t allowance(const struct census *census, int64_t full)
 void census_begin(struct census *census)
 {
     census->algebra.steps_left = allowance(census, QUESTION_STEPS);
-    isl_ctx_set_max_operations(census->isl,
-                               (unsigned long)allowance(census, QUESTION_ISL_OPERATIONS));
+    int64_t operations = census->method == METHOD_SHORT_FORMULA ? SHORT_FORMULA_ISL_OPERATIONS
+                                                                : QUESTION_ISL_OPERATIONS;
+    isl_ctx_set_max_operations(census->isl, (unsigned long)allowance(census, operations));
 }
 
 bool census_end(struct census *census)

@@ -17,8 +17,9 @@ struct census {
     struct arena scratch;
     isl_ctx *isl;
     int64_t steps_left; /* for the whole region */
-    /* Past the first, accesses are taken at the present sizes alone.  A scan visits every row. */
-    enum method { METHOD_FORMULA, METHOD_NUMBER, METHOD_SCAN } method;
+    /* Past the formulas, accesses are taken at the present sizes alone.  A scan visits every row.
+     */
+    enum method { METHOD_FORMULA, METHOD_SHORT_FORMULA, METHOD_NUMBER, METHOD_SCAN } method;
     struct polynomials conditions; /* each >= 0 */
     struct meanings LIST(struct meaning) meanings;
 };

@@ -209,7 +209,7 @@ isl_map *census_access(struct census *census, const struct statement *statement,
             access, isl_map_from_pw_aff(poly_aff(census, statement, *subscript)));
     access = isl_map_intersect_domain(access, domain);
     for (int p = isl_map_dim(access, isl_dim_param) - 1;
-         census->method != METHOD_FORMULA && p >= 0 && access; p--) {
+         census->method >= METHOD_NUMBER && p >= 0 && access; p--) {
         isl_id *id = isl_map_get_dim_id(access, isl_dim_param, (unsigned)p);
         access =
             isl_map_fix_val(access, isl_dim_param, (unsigned)p, fix(census, isl_id_get_user(id)));

@@ -177,7 +177,7 @@ static enum accuracy count_exactly(struct census *census, struct touches touches
         is_exact = polynomial_equal(elements->expanded,
                                     count_elements(census, touches, of_writes, false).expanded);
     if (census_end(census) &&
-        (census->method != METHOD_FORMULA || tally_formula(*elements)->size <= MOST_PARTS))
+        (census->method >= METHOD_NUMBER || tally_formula(*elements)->size <= MOST_PARTS))
         return is_exact ? COUNT_EXACT : COUNT_AT_MOST;
     census->conditions = conditions;
     return COUNT_UNKNOWN;
@@ -189,6 +189,7 @@ static void count_array(struct census *census, struct touches touches, bool of_w
 {
     struct tally elements;
     enum accuracy accuracy = COUNT_UNKNOWN;
+    census->method = METHOD_SHORT_FORMULA;
     for (; !accuracy && census->method <= METHOD_SCAN; census->method++)
         accuracy = count_exactly(census, touches, of_writes, &elements);
     census->method = METHOD_FORMULA;
