@@ -76,8 +76,31 @@ static struct ssa_block *cut_side(struct arena *arena, struct ssa_function *func
     return next;
 }
 
+static bool is_invariant(const struct ssa_value *value, int room)
+{
+    if (!value->block || !value->block->loop->parent || value->kind == SSA_ALLOCATE)
+        return true;
+    bool passes_on = value->kind == SSA_OP || value->kind == SSA_COPY || value->kind == SSA_LOAD ||
+                     (value->kind == SSA_PHI && value->operands.count == 1);
+    FOR_EACH (operand, value->operands)
+        passes_on = passes_on && room && is_invariant(*operand, room - 1);
+    return passes_on;
+}
+
+/* In a loop, the tests for emptiness matter only if each round makes a container. */
+static bool *find_allocating_loops(struct arena *arena, const struct ssa_function *function)
+{
+    bool *allocates = NEW_ARRAY(arena, bool, function->loops.count);
+    FOR_EACH (value, function->values)
+        if ((*value)->kind == SSA_ALLOCATE)
+            allocates[(*value)->block->loop->id] = true;
+    return allocates;
+}
+
 void ssa_prune_branches(struct arena *arena, struct ssa_function *function)
 {
+    enum { MAX_SIZE_DEPTH = 10 };
+    const bool *allocates = find_allocating_loops(arena, function);
     for (int b = 0, count = function->blocks.count; b < count; b++) {
         struct ssa_block *block = function->blocks.at[b];
         int zero_side;
@@ -86,7 +109,9 @@ void ssa_prune_branches(struct arena *arena, struct ssa_function *function)
             continue;
         /* The library sets empty containers apart.  Only a region that tests for that, or lies
            wholly on the other side, may ignore them. */
-        if (block->is_in_library && !block->loop->parent && scalar_bytes(tested->type) == 8) {
+        if (block->is_in_library && scalar_bytes(tested->type) == 8 &&
+            (!block->loop->parent ||
+             (allocates[block->loop->id] && is_invariant(tested, MAX_SIZE_DEPTH)))) {
             const struct ssa_block *join = cut_side(arena, function, block, zero_side);
             for (int v = 0; join && v < join->values.count; v++)
                 if (join->values.at[v]->kind == SSA_PHI && !join->values.at[v]->narrowed_by)

@@ -40,6 +40,18 @@ KERNEL size_t temporaries(int n, const float *x, float *y)
     return u.size() + t.capacity();
 }
 
+KERNEL void per_row(int m, int n, const float *a, float *y)
+{
+    for (int i = 0; i < m; i++) {
+        std::vector<float> sums(n);
+        for (int k = 0; k < m; k++)
+            for (int j = 0; j < n; j++)
+                sums[j] += a[i * n + k] * a[k * n + j];
+        for (int j = 0; j < n; j++)
+            y[i * n + j] = sums[j] * sums[n - 1 - j];
+    }
+}
+
 using Table = std::vector<std::vector<float>>;
 
 KERNEL void row_sums(const Table &a, float *y)
@@ -58,6 +70,10 @@ int main()
     SHOW(y, n);
     for (int count : {0, 1, 2, m * n})
         printf("%zu\n", temporaries(count, a, y));
+    for (int count : {0, 1, n}) {
+        per_row(m, count, a, y);
+        SHOW(y, m * n);
+    }
     Table table(m, std::vector<float>(a, a + n));
     row_sums(table, y);
     table[m - 1].push_back(3);
@@ -68,4 +84,5 @@ int main()
 /* { dg-final { scan-raised {^region in running } 1 } } */
 /* { dg-final { scan-raised {^region in temporaries .*5 nests} } } */
 /* { dg-final { scan-raised {are equally long} } } */
+/* { dg-final { scan-raised {^tensor sums: f32, private, rank 2} } } */
 /* { dg-final { same-output } } */
