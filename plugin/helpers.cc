@@ -1,16 +1,13 @@
-/* One helper for each operator is how people write tensor code, and GCC does not inline a loop
-   that is called twice:
-
-       matmul(t, x, w);  add_bias(t, b);  relu(y, t);
-
-   So while bodies are at hand, each function is labelled with whether it is such a helper, and
-   with the neighbouring calls in it that work on the same memory.  When the whole call graph is
+/* While bodies are at hand, each function is labelled with whether it is a helper (see
+   passes/helpers.h), or else with the calls in it that might fuse.  When the whole call graph is
    known, which under -flto is at link time, the helpers among those are marked for inlining. */
 #include "plugin/plugin.h"
 
-static const char HELPER[] = "tensoropt helper", NEIGHBOURS[] = "tensoropt neighbours";
+extern "C" {
+#include "passes/helpers.h"
+}
 
-enum { MAX_STATEMENTS = 250, MAX_FRAME_BYTES = 256, MAX_CALLERS = 16, MAX_SOURCES = 32 };
+static const char HELPER[] = "tensoropt helper", NEIGHBOURS[] = "tensoropt neighbours";
 
 /* The call that matters here, unlike mathematics, allocation and a failed assert; or null. */
 static gcall *as_opaque_call(gimple *statement)
@@ -22,23 +19,6 @@ static gcall *as_opaque_call(gimple *statement)
     tree callee = gimple_call_fndecl(call);
     return callee && (DECL_IS_OPERATOR_NEW_P(callee) || DECL_IS_OPERATOR_DELETE_P(callee)) ? NULL
                                                                                            : call;
-}
-
-static bool is_loop_helper(function *fun)
-{
-    int statements = 0;
-    bool stores_in_loop = false;
-    basic_block block;
-    FOR_EACH_BB_FN (block, fun)
-        for (auto at = gsi_start_nondebug_bb(block); !gsi_end_p(at); gsi_next_nondebug(&at)) {
-            gimple *statement = gsi_stmt(at);
-            if (++statements > MAX_STATEMENTS || as_opaque_call(statement) ||
-                gimple_code(statement) == GIMPLE_ASM)
-                return false;
-            stores_in_loop |= bb_loop_depth(block) && gimple_store_p(statement);
-        }
-    return stores_in_loop && !fun->calls_alloca &&
-           estimated_stack_frame_size(cgraph_node::get(fun->decl)) <= MAX_FRAME_BYTES;
 }
 
 /* The variable or parameter that memory is reached through, past offsets and members. */
@@ -58,28 +38,6 @@ static tree source_of(tree x)
     return x;
 }
 
-/* A call, or the caller's own loops between two calls. */
-struct piece {
-    tree callee; /* null for loops */
-    class loop *context;
-    auto_vec<tree, MAX_SOURCES> sources;
-};
-
-static void add_source(piece *to, tree x)
-{
-    x = source_of(x);
-    if (!CONSTANT_CLASS_P(x) && to->sources.length() < MAX_SOURCES && !to->sources.contains(x))
-        to->sources.safe_push(x);
-}
-
-static bool share_memory(const piece &a, const piece &b)
-{
-    for (tree source : a.sources)
-        if (b.sources.contains(source))
-            return true;
-    return false;
-}
-
 /* Clones, and functions renamed by the link, add a suffix after a dot. */
 static tree name_of(tree function)
 {
@@ -94,73 +52,78 @@ static void note_neighbours(tree first, tree second)
         tree_cons(NULL_TREE, name_of(first), build_tree_list(NULL_TREE, name_of(second))));
 }
 
-struct walk {
-    piece last_call, loops;
+struct sketcher {
+    struct arena *arena;
+    struct sketch sketch;
+    ssa_loop *loops; /* by number */
 };
 
-static void end_loops(walk *w)
+static const ssa_loop *sketch_loop(const sketcher *s, const class loop *loop)
 {
-    if (w->last_call.callee && share_memory(w->last_call, w->loops))
-        note_neighbours(w->last_call.callee, w->last_call.callee);
-    w->loops.sources.truncate(0);
+    ssa_loop *own = &s->loops[loop->num];
+    if (loop_outer(loop) && !own->parent) {
+        own->parent = const_cast<ssa_loop *>(sketch_loop(s, loop_outer(loop)));
+        own->depth = (int)loop_depth(loop);
+    }
+    return own;
 }
 
-static void visit_call(walk *w, gcall *call)
+static void add_source(const sketcher *s, sketch_step *step, tree x)
 {
-    piece next;
-    next.callee = gimple_call_fndecl(call);
-    next.context = gimple_bb(call)->loop_father;
-    for (unsigned a = 0; a < gimple_call_num_args(call); a++)
+    x = source_of(x);
+    if (!CONSTANT_CLASS_P(x))
+        PUSH(s->arena, step->sources, x);
+}
+
+static void sketch_statement(sketcher *s, gimple *statement)
+{
+    gcall *call = as_opaque_call(statement);
+    bool is_in_loop = bb_loop_depth(gimple_bb(statement));
+    s->sketch.statements++;
+    s->sketch.has_asm |= gimple_code(statement) == GIMPLE_ASM;
+    s->sketch.stores_in_loop |= is_in_loop && gimple_store_p(statement);
+    if (!call && !(is_in_loop && gimple_assign_single_p(statement) && gimple_vuse(statement)))
+        return;
+    sketch_step step = {call != nullptr,
+                        call ? gimple_call_fndecl(call) : nullptr,
+                        sketch_loop(s, gimple_bb(statement)->loop_father),
+                        {}};
+    if (!call)
+        add_source(s, &step,
+                   gimple_store_p(statement) ? gimple_assign_lhs(statement)
+                                             : gimple_assign_rhs1(statement));
+    for (unsigned a = 0; call && a < gimple_call_num_args(call); a++)
         if (POINTER_TYPE_P(TREE_TYPE(gimple_call_arg(call, a))) ||
             AGGREGATE_TYPE_P(TREE_TYPE(gimple_call_arg(call, a))))
-            add_source(&next, gimple_call_arg(call, a));
-    if (next.callee && w->last_call.callee && next.context == w->last_call.context &&
-        share_memory(next, w->last_call))
-        note_neighbours(w->last_call.callee, next.callee);
-    if (next.callee && w->loops.context && flow_loop_nested_p(next.context, w->loops.context) &&
-        share_memory(next, w->loops))
-        note_neighbours(next.callee, next.callee);
-    end_loops(w);
-    w->last_call.callee = next.callee;
-    w->last_call.context = next.context;
-    w->last_call.sources.truncate(0);
-    w->last_call.sources.safe_splice(next.sources);
-}
-
-static void visit(walk *w, gimple *statement)
-{
-    class loop *context = gimple_bb(statement)->loop_father;
-    if (gcall *call = as_opaque_call(statement)) {
-        visit_call(w, call);
-    } else if (loop_outer(context) && context != w->last_call.context &&
-               gimple_assign_single_p(statement) && gimple_vuse(statement)) {
-        w->loops.context = context;
-        add_source(&w->loops, gimple_store_p(statement) ? gimple_assign_lhs(statement)
-                                                        : gimple_assign_rhs1(statement));
-    }
+            add_source(s, &step, gimple_call_arg(call, a));
+    PUSH(s->arena, s->sketch.steps, step);
 }
 
 void note_loop_helpers(function *fun)
 {
-    if (is_loop_helper(fun)) {
-        add_attribute(fun->decl, HELPER);
-        return;
-    }
-    walk w = {};
+    struct arena arena = {};
+    sketcher s = {&arena, {}, NEW_ARRAY(&arena, ssa_loop, number_of_loops(fun))};
+    s.sketch.has_alloca = fun->calls_alloca;
     basic_block block;
     FOR_EACH_BB_FN (block, fun)
         for (auto at = gsi_start_nondebug_bb(block); !gsi_end_p(at); gsi_next_nondebug(&at))
-            visit(&w, gsi_stmt(at));
-    end_loops(&w);
+            sketch_statement(&s, gsi_stmt(at));
+    if (is_loop_helper(&s.sketch) &&
+        helper_frame_fits(estimated_stack_frame_size(cgraph_node::get(fun->decl))))
+        add_attribute(fun->decl, HELPER);
+    neighbours_list found = find_neighbours(&arena, &s.sketch);
+    FOR_EACH (pair, found)
+        note_neighbours(static_cast<tree>(pair->first), static_cast<tree>(pair->second));
+    arena_free(&arena);
 }
 
 static bool has_few_callers(const cgraph_node *node)
 {
     int callers = 0;
-    for (cgraph_edge *call = node->callers; call && callers <= MAX_CALLERS;
+    for (cgraph_edge *call = node->callers; call && callers <= MOST_HELPER_CALLERS;
          call = call->next_caller)
         callers++;
-    return callers <= MAX_CALLERS;
+    return callers <= MOST_HELPER_CALLERS;
 }
 
 static void mark_helpers_of(const cgraph_node *caller)

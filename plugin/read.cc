@@ -86,22 +86,12 @@ static void define_unknown(reader *r, tree name, ssa_kind kind, ssa_value *first
         first->can_pass = first->can_return = false;
 }
 
-/* The destructor of a std::vector of numbers, or of its base. */
 static bool only_releases(gimple *statement)
 {
     tree decl = is_gimple_call(statement) ? gimple_call_fndecl(statement) : NULL_TREE;
-    if (!decl || !DECL_CXX_DESTRUCTOR_P(DECL_ORIGIN(decl)) ||
-        gimple_call_num_args(statement) != 1 || !DECL_ASSEMBLER_NAME_SET_P(decl))
-        return false;
-    const char *name = IDENTIFIER_POINTER(DECL_ASSEMBLER_NAME(decl));
-    static const char *const classes[] = {"_ZNSt6vectorI", "_ZNSt12_Vector_baseI"};
-    for (const char *prefix : classes) {
-        const char *element = name + strlen(prefix);
-        if (!strncmp(name, prefix, strlen(prefix)) && ISLOWER(*element) &&
-            !strncmp(element + 1, "SaI", 3))
-            return true;
-    }
-    return false;
+    return decl && DECL_CXX_DESTRUCTOR_P(DECL_ORIGIN(decl)) &&
+           gimple_call_num_args(statement) == 1 && DECL_ASSEMBLER_NAME_SET_P(decl) &&
+           library_only_releases(IDENTIFIER_POINTER(DECL_ASSEMBLER_NAME(decl)));
 }
 
 static void read_opaque(reader *r, gimple *statement)

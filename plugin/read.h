@@ -4,6 +4,7 @@
 
 extern "C" {
 #include "passes/ir/function.h"
+#include "passes/ir/library.h"
 #include "passes/raise/text.h"
 }
 

@@ -1,56 +1,6 @@
 /* The calls that a region can hold: mathematics, memset and its kin, and allocation. */
 #include "plugin/reader.h"
 
-enum { ANY_ERRNO = SETS_EDOM | SETS_ERANGE };
-
-/* What a function of libm can leave in errno, or -1 for another function. */
-static int errno_values(const char *name)
-{
-    static const struct {
-        const char *name;
-        int values;
-    } table[] = {
-        {"sqrt", SETS_EDOM},
-        {"sin", SETS_EDOM},
-        {"cos", SETS_EDOM},
-        {"tan", SETS_EDOM},
-        {"asin", SETS_EDOM},
-        {"acos", SETS_EDOM},
-        {"acosh", SETS_EDOM},
-        {"fmod", SETS_EDOM},
-        {"remainder", SETS_EDOM},
-        {"exp", SETS_ERANGE},
-        {"exp2", SETS_ERANGE},
-        {"exp10", SETS_ERANGE},
-        {"expm1", SETS_ERANGE},
-        {"sinh", SETS_ERANGE},
-        {"cosh", SETS_ERANGE},
-        {"erfc", SETS_ERANGE},
-        {"hypot", SETS_ERANGE},
-        {"atan2", SETS_ERANGE},
-        {"ldexp", SETS_ERANGE},
-        {"scalbn", SETS_ERANGE},
-        {"fdim", SETS_ERANGE},
-        {"log", ANY_ERRNO},
-        {"log2", ANY_ERRNO},
-        {"log10", ANY_ERRNO},
-        {"log1p", ANY_ERRNO},
-        {"pow", ANY_ERRNO},
-        {"atanh", ANY_ERRNO},
-        {"tgamma", ANY_ERRNO},
-        {"lrint", 0},
-        {"lround", 0},
-        {"llrint", 0},
-        {"llround", 0},
-    };
-    for (const auto &row : table) {
-        size_t length = strlen(row.name);
-        if (!strncmp(name, row.name, length) && (!name[length] || !strcmp(name + length, "f")))
-            return row.values;
-    }
-    return -1;
-}
-
 /* The name under which the C library knows a built-in function. */
 static const char *plain_name(tree decl)
 {
@@ -66,11 +16,9 @@ static void name_vector_variants(reader *r, gcall *call, enum scalar type, calle
     if (!fndecl_built_in_p(decl, BUILT_IN_NORMAL) || !flag_unsafe_math_optimizations ||
         function->errno_values || !lookup_attribute("omp declare simd", DECL_ATTRIBUTES(decl)))
         return;
-    const char *operands = gimple_call_num_args(call) == 2 ? "vv" : "v";
     for (int wide = 0; wide < 2; wide++)
-        function->vector_name[wide] =
-            arena_format(r->arena, "_ZGV%cN%d%s_%s", wide ? 'e' : 'd',
-                         (32 << wide) / scalar_bytes(type), operands, function->name);
+        function->vector_name[wide] = library_vector_name(
+            r->arena, function->name, (int)gimple_call_num_args(call), type, wide);
 }
 
 static const callee *read_callee(reader *r, gcall *call, enum scalar type)
@@ -80,7 +28,7 @@ static const callee *read_callee(reader *r, gcall *call, enum scalar type)
     bool is_library = gimple_call_builtin_p(call, BUILT_IN_NORMAL);
     bool is_const = (flags & ECF_CONST) && (flags & ECF_NOTHROW) &&
                     !(flags & (ECF_LOOPING_CONST_OR_PURE | ECF_NORETURN));
-    int values = is_const ? 0 : is_library ? errno_values(plain_name(decl)) : -1;
+    int values = is_const ? 0 : is_library ? library_errno_values(plain_name(decl)) : -1;
     /* The built-in functions of the target, and those that ask about the caller, stay put. */
     if (values < 0 || gimple_call_chain(call) || fndecl_built_in_p(decl, BUILT_IN_MD) ||
         stdarg_p(TREE_TYPE(decl)) || !prototype_p(TREE_TYPE(decl)) ||

@@ -70,17 +70,10 @@ ssa_value *read_address(reader *r, tree reference)
     }
 }
 
-/* Base classes and the insides of std::vector would only clutter a name. */
+/* A base class has none. */
 static const char *member_name(tree field)
 {
-    const char *name = DECL_NAME(field) ? IDENTIFIER_POINTER(DECL_NAME(field)) : "";
-    if (!strcmp(name, "_M_finish"))
-        return "end()";
-    if (!strcmp(name, "_M_end_of_storage"))
-        return "limit";
-    if (!strcmp(name, "_M_start"))
-        return "data()";
-    return strncmp(name, "_M_", 3) ? name : "";
+    return DECL_NAME(field) ? library_member_name(IDENTIFIER_POINTER(DECL_NAME(field))) : "";
 }
 
 static const char *add_name(reader *r, const char *path, const char *name)

@@ -124,21 +124,6 @@ static const char *user_name(reader *r, tree identifier)
     return name;
 }
 
-/* The variables by which GCC shares an OpenMP loop out. */
-static const char *share_label(tree identifier)
-{
-    static const char *const labels[][2] = {{"q.", "share_size"},
-                                            {"tt.", "share_surplus"},
-                                            {"istart0", "chunk_start"},
-                                            {"iend0", "chunk_end"}};
-    for (const auto &row : labels)
-        if (identifier && flag_openmp && strchr(IDENTIFIER_POINTER(identifier), '.') &&
-            !strncmp(IDENTIFIER_POINTER(identifier) + strspn(IDENTIFIER_POINTER(identifier), "."),
-                     row[0], strlen(row[0])))
-            return row[1];
-    return nullptr;
-}
-
 ssa_value *read_object(reader *r, tree object)
 {
     bool is_variable = VAR_P(object) || TREE_CODE(object) == PARM_DECL ||
@@ -181,7 +166,8 @@ static void name_part(reader *r, ssa_value *value, tree name, tree_code part)
         value->label = user_name(r, SSA_NAME_IDENTIFIER(name)) ?: value->label;
         return;
     }
-    value->label = share_label(SSA_NAME_IDENTIFIER(name));
+    if (flag_openmp && SSA_NAME_IDENTIFIER(name))
+        value->label = library_share_label(IDENTIFIER_POINTER(SSA_NAME_IDENTIFIER(name)));
     value->name = user_name(r, SSA_NAME_IDENTIFIER(name));
     /* The pointer to a variable-length array `row` is `row.7`. */
     if (!value->name && value->kind == SSA_ALLOCATE && value->is_local && SSA_NAME_IDENTIFIER(name))
