@@ -153,10 +153,34 @@ static tree write_blend(emitter *e, tree type, tree mask, tree a, tree b)
     return emit_view(e, type, emit_op(e, BIT_XOR_EXPR, bits, b, change));
 }
 
+static tree_code code_behind(tree x)
+{
+    gassign *definition =
+        TREE_CODE(x) == SSA_NAME ? dyn_cast<gassign *>(SSA_NAME_DEF_STMT(x)) : nullptr;
+    return definition ? gimple_assign_rhs_code(definition) : ERROR_MARK;
+}
+
+/* To choose between floats, GCC makes a quiet comparison with an instruction that signals.  So it
+   gets a flag of which it knows nothing; and bits to choose from, where it would not have branched.
+ */
+static tree write_scalar_select(emitter *e, tree type, tree condition, tree a, tree b)
+{
+    tree_code code = code_behind(condition);
+    bool is_quiet =
+        code == UNLT_EXPR || code == UNLE_EXPR || code == UNGT_EXPR || code == UNGE_EXPR;
+    if (!FLOAT_TYPE_P(type) || (TREE_CODE_CLASS(code) == tcc_comparison && !is_quiet))
+        return emit_op(e, COND_EXPR, type, condition, a, b);
+    tree flag = asm_result(emit_asm(e, "", {"=r", TREE_TYPE(condition)}, {{"0", condition}}));
+    tree chosen = is_quiet ? type_for(scalar_integer(bytes_of(type), false), 1) : type;
+    a = emit_view(e, chosen, a);
+    b = emit_view(e, chosen, b);
+    return emit_view(e, type, emit_op(e, COND_EXPR, chosen, flag, a, b));
+}
+
 static tree write_select(emitter *e, tree type, tree condition, tree a, tree b)
 {
     if (!VECTOR_TYPE_P(TREE_TYPE(condition)))
-        return emit_op(e, COND_EXPR, type, condition, a, b);
+        return write_scalar_select(e, type, condition, a, b);
     if (!is_native_vector(type))
         return write_blend(e, type, condition, a, b);
     if (tree extremum = write_extremum(e, type, condition, a, b))

@@ -1,9 +1,8 @@
 #!/usr/bin/env python3
 """Try tensoropt on other people's tests: Csmith's programs, and folders of GCC's test suite.
 
-Each is compiled with every legal rewrite forced and GCC's checking on.  Csmith's, and any that was
-rewritten, are also run.  One fails if it does not compile, or prints or exits otherwise than with
-plain GCC.
+Each is compiled with every legal rewrite forced and GCC's checking on.  One that was rewritten is
+also run.  It fails if it does not compile, or prints or exits otherwise than with plain GCC.
 """
 
 import argparse
@@ -21,9 +20,7 @@ from pathlib import Path
 
 from fuzz import CAPS, FORCE, OPTION
 
-# As a system header, Csmith's own is rewritten but does not count.
-FLAGS = ["-O2", "-march=native", "-ffp-contract=off", "-fchecking=2", "-w",
-         "-isystem/usr/include/csmith"]
+FLAGS = ["-O2", "-march=native", "-ffp-contract=off", "-fchecking=2", "-w", "-I/usr/include/csmith"]
 LIBRARIES = {".c": [], ".cc": ["-lstdc++"], ".C": ["-lstdc++"],
              **dict.fromkeys([".f", ".f90", ".F90", ".f03"], ["-lgfortran"])}
 DIRECTIVE = re.compile(r'dg-(?:additional-)?options "([^"]*)" *}')
@@ -44,7 +41,7 @@ def behaviour(gcc, source, flags, folder):
     return None if is_endless else (done.returncode, done.stdout)
 
 
-def verdict(args, source, folder, always_run):
+def verdict(args, source, folder):
     wanted = " ".join(DIRECTIVE.findall(source.read_text(errors="replace"))).split()
     flags = FLAGS + [flag for flag in wanted if not flag.startswith(("-fdump", "-fopt-info"))]
 
@@ -56,18 +53,16 @@ def verdict(args, source, folder, always_run):
         return "FAIL to compile" if compiles() else "not for this target"
     report = folder / "report.json"
     regions = json.loads(report.read_text())["regions"] if report.exists() else []
-    state = "rewritten" if any(region["rewritten"] for region in regions) else "left alone"
-    if state == "left alone" and not always_run:
-        return state
-    passed, unknown = f"{state} and run", f"{state}, not runnable or not repeatable"
+    if not any(region["rewritten"] for region in regions):
+        return "left alone"
     got = behaviour(args.gcc, source, flags, folder)
     # The quickest build settles most tests.
     if compiles("-O0", "-fno-checking") and got == behaviour(args.gcc, source, flags, folder):
-        return passed if got else unknown
+        return "rewritten and run" if got else "rewritten, not runnable or not repeatable"
     expected = compiles() and behaviour(args.gcc, source, flags, folder)
     if not expected or (got != expected and behaviour(args.gcc, source, flags, folder) != expected):
-        return unknown
-    return passed if got == expected else "FAIL at run time"
+        return "rewritten, not runnable or not repeatable"
+    return "rewritten and run" if got == expected else "FAIL at run time"
 
 
 def try_test(args, test):
@@ -78,7 +73,7 @@ def try_test(args, test):
             source = folder / "random.c"
             subprocess.run([*CAPS, *CSMITH, "--seed", str(test), "-o", source], cwd=folder,
                            check=True)
-        outcome = verdict(args, source, folder, always_run=isinstance(test, int))
+        outcome = verdict(args, source, folder)
     if outcome.startswith("FAIL"):
         print(f"{outcome}: {test}", flush=True)
     return outcome
