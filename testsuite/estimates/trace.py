@@ -66,7 +66,7 @@ def instrumented(number, line):
         return line
     name, operands = instruction[1], instruction[2].split(", ")
     before, after = "" if name.startswith("lea") else "".join(accesses(name, operands)), ""
-    callee = operands[0].removesuffix("@PLT") if name == "call" else ""
+    callee = operands[0].lstrip("*").split("@")[0] if name == "call" else ""
     if callee in REPLACED:
         line = f"\tcall traced_{REPLACED[callee]}\n"
     elif SPECIAL_FUNCTION.match(callee) or name.startswith("sqrt"):
