@@ -30,8 +30,8 @@ AS_WRITTEN = ["-O2", "-mno-red-zone", "-mstringop-strategy=libcall"] + [f"-fno-{
     "optimize-sibling-calls", "store-merging")]
 # Flops that are in no region: scales, and activations called through a pointer.
 OUTSIDE = {"adam": 2, "attention": 1, "bumped": 28}
-REPLACED = {"clock_gettime": "clock_gettime", "free": "free", "_ZdlPv": "free", "_ZdlPvm": "free",
-            "memset": "memset", "memcpy": "memmove", "memmove": "memmove"}
+REPLACED = {"clock_gettime": "clock_gettime", "memset": "memset", "memcpy": "memmove",
+            "memmove": "memmove", **dict.fromkeys(["free", "_ZdlPv", "_ZdlPvm", "_ZdaPv"], "free")}
 SPECIAL_FUNCTION = re.compile(r"(exp|log|pow|sin|cos|tan|erf|sqrt)h?f?$")
 WIDTHS = [(r"mov[sz]b|.*b$(?<!sub)", 1), (r"mov[sz]w|pinsrw|.*w$", 2),
           (r"movslq|movd$|cvtss|cvtsi2s.l|(?!cvtsd).*(ss|l)$", 4),
