@@ -7,11 +7,12 @@
 #include <math.h>
 
 /* Cycles to set out on each part of a kernel, at sizes where nothing hides them. */
-enum { CALL_CYCLES = 100, TILE_CYCLES = 80, BLOCKED_TILE_CYCLES = 400, STRIP_CYCLES = 150 };
-enum { RAGGED_TILE_CYCLES = 600 };
+enum { CALL_CYCLES = 180, TILE_CYCLES = 120, BLOCKED_TILE_CYCLES = 400, STRIP_CYCLES = 150 };
+enum { RAGGED_TILE_CYCLES = 600, WAVE_CYCLES = 1500 };
 
 /* GCC writes out a short loop of fixed length, and does far better than the model thinks. */
-enum { WINDOW_STEPS = 16, WINDOW_FACTOR = 8 };
+enum { WINDOW_STEPS = 16 };
+static const double WINDOW_SAVING = 0.25; /* cycles for each step */
 
 static bool has_fixed_window(const struct statement *statement)
 {
@@ -40,12 +41,11 @@ static bool has_ragged_lanes(const struct tile *tile)
 static double setup_cycles(struct arena *arena, const struct node *node, struct symbols *repeats)
 {
     if (node->tile)
-        return node->tile->blocked            ? BLOCKED_TILE_CYCLES
-               : has_ragged_lanes(node->tile) ? RAGGED_TILE_CYCLES
-                                              : TILE_CYCLES;
+        return (node->tile->blocked ? BLOCKED_TILE_CYCLES : TILE_CYCLES) +
+               (has_ragged_lanes(node->tile) ? RAGGED_TILE_CYCLES : 0);
     if (node->kind == NODE_LOOP && repeats)
         PUSH(arena, *repeats, node->loop.counter);
-    double cycles = node->strip ? STRIP_CYCLES : 0;
+    double cycles = !node->strip ? 0 : node->strip->steps ? WAVE_CYCLES : STRIP_CYCLES;
     for (int c = node->kind == NODE_CHOICE; c < node->children.count; c++)
         cycles +=
             setup_cycles(arena, node->children.at[c],
@@ -106,9 +106,10 @@ static const struct poly *enough_work(const struct fragment *whole, const struct
     if (root->l1_bytes < 0.8 * source->l1_bytes)
         saved = fmax(saved, compute_cycles(source) / 6);
     if (saved > compute_cycles(source) / 8) {
+        saved /= poly_estimate(count_work(whole, (struct symbols){0}));
+        if (has_fixed_window(heaviest_statement(arena, statements)))
+            saved = fmin(saved, WINDOW_SAVING);
         least = (CALL_CYCLES + setup_cycles(arena, root, &repeats)) / saved;
-        least *= poly_estimate(count_work(whole, (struct symbols){0}));
-        least *= has_fixed_window(heaviest_statement(arena, statements)) ? WINDOW_FACTOR : 1;
     } else {
         const struct statement *heaviest = heaviest_statement(arena, statements);
         for (int d = 0; d < heaviest->depth; d++)
@@ -166,7 +167,7 @@ struct polys worthwhile_sizes(const struct fragment *whole, const struct node *s
     PUSH(arena, sizes, enough_work(whole, source, root));
     collect_tiles(arena, root, &tiles);
     /* Among many nests, which one matters is not known before the run. */
-        const struct tile *heaviest = heaviest_tile(root)->tile;
+    const struct tile *heaviest = heaviest_tile(root)->tile;
     bool stands_for_all = true;
     FOR_EACH (tile, tiles)
         stands_for_all &= *tile == heaviest || have_like_lanes(*tile, heaviest);
