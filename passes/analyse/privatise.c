@@ -64,14 +64,7 @@ static const struct expr *share_read(const struct expr *expr, void *arena)
 
 struct statements share_twins(struct arena *arena, struct statements statements)
 {
-    struct statements all = {0};
-    FOR_EACH (statement, statements) {
-        struct statement *changed = CLONE(arena, struct statement, *statement);
-        changed->value = expr_rewrite(arena, changed->value, share_read, arena);
-        changed->predicate = expr_rewrite(arena, changed->predicate, share_read, arena);
-        PUSH(arena, all, changed);
-    }
-    return all;
+    return statements_rewrite(arena, statements, share_read, arena);
 }
 
 /* Whether the read always finds a value stored in the same round of the `scope` outer loops. */

@@ -530,14 +530,7 @@ static const struct expr *call_without_errno(const struct expr *expr, void *aren
 /* A GPU has no errno, so nothing holds its calls in order. */
 static struct statements without_errno(struct arena *arena, struct statements statements)
 {
-    struct statements changed = {0};
-    FOR_EACH (each, statements) {
-        struct statement *statement = CLONE(arena, struct statement, *each);
-        statement->value = expr_rewrite(arena, statement->value, call_without_errno, arena);
-        statement->predicate = expr_rewrite(arena, statement->predicate, call_without_errno, arena);
-        PUSH(arena, changed, statement);
-    }
-    return changed;
+    return statements_rewrite(arena, statements, call_without_errno, arena);
 }
 
 const struct gpu_plan *plan_for_gpu(struct arena *arena, const struct region *region,

@@ -32,6 +32,19 @@ int statements_common_depth(const struct statement *a, const struct statement *b
     return depth;
 }
 
+struct statements statements_rewrite(struct arena *arena, struct statements statements,
+                                     expr_replacer *replace, void *context)
+{
+    struct statements changed = {0};
+    FOR_EACH (each, statements) {
+        struct statement *statement = CLONE(arena, struct statement, *each);
+        statement->value = expr_rewrite(arena, statement->value, replace, context);
+        statement->predicate = expr_rewrite(arena, statement->predicate, replace, context);
+        PUSH(arena, changed, statement);
+    }
+    return changed;
+}
+
 struct statement *statement_substitute(const struct statement *statement,
                                        const struct symbol *symbol, const struct poly *value)
 {

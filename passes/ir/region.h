@@ -86,6 +86,9 @@ int statements_common_depth(const struct statement *a, const struct statement *b
 /* In the conditions and expressions; the loops are left as they are. */
 struct statement *statement_substitute(const struct statement *statement,
                                        const struct symbol *symbol, const struct poly *value);
+/* With expr_rewrite applied to each value and predicate. */
+struct statements statements_rewrite(struct arena *arena, struct statements statements,
+                                     expr_replacer *replace, void *context);
 /* The loops as readable C. */
 char *statements_text(struct arena *arena, struct statements statements);
 

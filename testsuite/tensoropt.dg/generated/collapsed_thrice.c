@@ -15,4 +15,4 @@ void blend(int batch, int len, int heads, int d, const float *w, const float *v,
                                   v[((b * len + s) * heads + h) * d + x];
             }
 }
-/* { dg-final { scan-log "rewrote 'blend': matvec" } } */
+/* { dg-final { scan-log "rewrote 'blend': matmul" } } */
