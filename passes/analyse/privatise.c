@@ -99,6 +99,12 @@ static bool is_contained(struct solver *solver, struct statements users,
     return true;
 }
 
+bool is_always_set(struct solver *solver, struct statements users, const struct tensor *tensor,
+                   struct polys facts)
+{
+    return is_contained(solver, users, tensor, 0, facts);
+}
+
 struct expansion {
     struct tensor *tensor;
     struct polys counters; /* the new subscripts, which follow those of the old scope */

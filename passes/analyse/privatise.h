@@ -26,6 +26,9 @@ struct statements privatise_workspaces(struct solver *solver, struct statements 
    inner ones whose rounds use different elements anyway. */
 int scope_of(struct solver *solver, struct statements users, const struct tensor *tensor,
              struct polys facts);
+/* Whether each read of the tensor finds a value that one of its users has stored. */
+bool is_always_set(struct solver *solver, struct statements users, const struct tensor *tensor,
+                   struct polys facts);
 struct statements users_of_tensor(struct arena *arena, struct statements statements,
                                   const struct tensor *tensor);
 

@@ -11,7 +11,7 @@
 enum { MOST_NODES = 160 };
 
 struct recomputer {
-    struct arena *arena;
+    const struct planner *planner;
     struct privatised privatised;
     const struct tensor *tensor; /* whose reads are being replaced */
     int first, end;              /* the statements between which its operands must keep still */
@@ -19,7 +19,8 @@ struct recomputer {
 };
 
 /* The one statement that gives a contained tensor all its values, or -1. */
-static int sole_writer(struct privatised privatised, const struct tensor *tensor)
+static int sole_writer(const struct planner *planner, struct privatised privatised,
+                       const struct tensor *tensor)
 {
     int writer = -1, writers = 0;
     for (int s = 0; s < privatised.statements.count; s++)
@@ -32,6 +33,14 @@ static int sole_writer(struct privatised privatised, const struct tensor *tensor
     const struct statement *statement = privatised.statements.at[writer];
     bool is_plain = !statement->predicate && !statement_errno_values(statement) &&
                     !expr_reads(statement->value, tensor);
+    /* A program may read what it never set, and ignore it.  Computing that could run off an array.
+     */
+    bool may_be_unset = tensor->storage == STORAGE_PRIVATE &&
+                        (tensor->rank > tensor->scope_rank || statement->conditions.count);
+    if (is_plain && may_be_unset)
+        is_plain = is_always_set(planner->solver,
+                                 users_of_tensor(planner->arena, privatised.statements, tensor),
+                                 tensor, planner->region->known);
     return is_plain ? writer : -1;
 }
 
@@ -101,15 +110,16 @@ static const struct expr *recomputed(const struct expr *expr, void *context)
                    : !is_written_between(r, expr->access->tensor)))
         return NULL;
     struct statements all = r->privatised.statements;
-    int writer = sole_writer(r->privatised, expr->access->tensor);
-    const struct expr *value = writer < 0 ? NULL : value_at(r->arena, all.at[writer], expr->access);
+    int writer = sole_writer(r->planner, r->privatised, expr->access->tensor);
+    const struct expr *value =
+        writer < 0 ? NULL : value_at(r->planner->arena, all.at[writer], expr->access);
     struct recomputer inner = *r;
     inner.tensor = NULL;
     inner.privatised.contained = (struct tensors){0};
     for (int s = 0; s < writer; s++)
         if (tensors_hold(r->privatised.contained, all.at[s]->write->tensor))
-            PUSH(r->arena, inner.privatised.contained, all.at[s]->write->tensor);
-    value = expr_rewrite(r->arena, value, recomputed, &inner);
+            PUSH(r->planner->arena, inner.privatised.contained, all.at[s]->write->tensor);
+    value = expr_rewrite(r->planner->arena, value, recomputed, &inner);
     r->has_failed = !value || inner.has_failed || value->size > MOST_NODES;
     return r->has_failed ? NULL : value;
 }
@@ -133,17 +143,18 @@ static int count_reads(struct arena *arena, const struct statement *statement,
 }
 
 /* Returns no statements unless all its readers can do without it. */
-static struct statements without_reads(struct arena *arena, struct privatised privatised,
+static struct statements without_reads(const struct planner *planner, struct privatised privatised,
                                        const struct tensor *tensor, int most, bool *tied)
 {
+    struct arena *arena = planner->arena;
     struct statements all = privatised.statements, changed = {0};
-    int writer = sole_writer(privatised, tensor), last = all.count - 1;
+    int writer = sole_writer(planner, privatised, tensor), last = all.count - 1;
     while (writer >= 0 && !statement_touches(all.at[last], tensor))
         last--;
     if (writer < 0 || last == writer)
         return changed;
     struct recomputer r = {
-        arena, privatised, tensor, nest_start(all, writer), loop_end(all, last, 0), false};
+        planner, privatised, tensor, nest_start(all, writer), loop_end(all, last, 0), false};
     for (int s = 0; s < all.count; s++) {
         int reads = count_reads(arena, all.at[s], tensor);
         struct statement *reader = reads ? CLONE(arena, struct statement, all.at[s]) : NULL;
@@ -160,16 +171,16 @@ static struct statements without_reads(struct arena *arena, struct privatised pr
     return changed;
 }
 
-struct statements recompute_temporaries(struct arena *arena, struct privatised privatised,
+struct statements recompute_temporaries(const struct planner *planner, struct privatised privatised,
                                         struct tensors wanted, int most, bool *tied)
 {
     struct statements changed = {0};
     for (int t = wanted.count - 1; t >= 0; t--) {
-        struct statements next = without_reads(arena, privatised, wanted.at[t], most, tied);
+        struct statements next = without_reads(planner, privatised, wanted.at[t], most, tied);
         if (!next.count)
             continue;
         privatised.statements = next;
-        privatised = without_dead_statements(arena, privatised);
+        privatised = without_dead_statements(planner->arena, privatised);
         changed = privatised.statements;
     }
     return changed;

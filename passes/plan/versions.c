@@ -138,7 +138,7 @@ static struct version with_recomputation(const struct fragment *whole, struct ve
     for (int l = 0, tried = 0; l < COUNT_OF(limits); l++) {
         struct version draft = draft_of(whole->planner, stored);
         draft.privatised.statements =
-            recompute_temporaries(arena, stored.privatised, wanted, limits[l], draft.tied);
+            recompute_temporaries(whole->planner, stored.privatised, wanted, limits[l], draft.tied);
         draft.privatised = without_dead_statements(arena, draft.privatised);
         if (draft.privatised.statements.count == tried)
             continue;

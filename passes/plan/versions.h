@@ -20,7 +20,7 @@ struct version best_version(const struct fragment *whole, struct version written
 /* Each of these returns no statements where it has nothing to offer. */
 
 /* Computes the `wanted` temporaries again wherever they are read, in up to `most` operations. */
-struct statements recompute_temporaries(struct arena *arena, struct privatised privatised,
+struct statements recompute_temporaries(const struct planner *planner, struct privatised privatised,
                                         struct tensors wanted, int most, bool *tied);
 /* Swaps the last two dimensions of a temporary, which becomes private. */
 struct privatised transpose_temporary(struct arena *arena, struct privatised privatised,
