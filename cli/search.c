@@ -13,6 +13,9 @@
 
 enum { SMALL_KNOB = 16, REACHES = 3, MOVES = 2 * KNOB_COUNT };
 static const double hopeless = 1.5, no_slower = 0.99;
+/* GCC allocates registers anew for the program, so knobs that gain less in the copy may lose there.
+ */
+static const double sure_gain = 1.1;
 static const double unlike = 1.25; /* a ratio of cycles that no two copies of one plan have */
 /* A knob goes further only where its first step kept this share of the best speed. */
 static const double promising = 0.93;
@@ -350,6 +353,8 @@ struct search_result search_region(struct tuner *tuner, const json_t *record, js
         s.result.error = "a copy of its loops is planned in another way";
     if (!s.result.error)
         climb(&s, end);
+    if (s.result.best != s.first && speedup_of(s.result.best) < sure_gain)
+        s.result.best = speedup_of(s.first) >= no_slower ? s.first : NULL;
     if (s.bench)
         bench_free(s.bench);
     return s.result;

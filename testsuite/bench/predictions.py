@@ -20,7 +20,7 @@ from programs import Builder, find_sources
 OPTION = "-fplugin-arg-tensoropt-"
 FLAGS = ["-O3", "-march=native", f"{OPTION}archdb=host.json"]
 SIZES = ("medium", "large")
-LEAST_ROUNDS, MOST_ROUNDS, ROUND_SECONDS = 3, 12, 0.03
+LEAST_ROUNDS, MOST_ROUNDS, ROUND_SECONDS = 3, 30, 0.03
 
 
 def read(path):
@@ -40,9 +40,10 @@ def race(untuned, tuned, size):
     for rounds in range(1, MOST_ROUNDS + 1):
         before = min(before, untuned.run(size, ROUND_SECONDS))
         after = min(after, tuned.run(size, ROUND_SECONDS))
-        if rounds >= LEAST_ROUNDS and 0.98 < before / after < 1.1:
+        gain = before / after
+        if gain > 0.98 and rounds >= LEAST_ROUNDS * (1 if gain < 1.1 else 3):
             break
-    return before / after
+    return gain
 
 
 def measure(builder, source, sizes, tuned_sizes):
