@@ -13,7 +13,8 @@
 
 enum { SMALL_KNOB = 16, REACHES = 3, MOVES = 2 * KNOB_COUNT };
 static const double hopeless = 1.5, no_slower = 0.99;
-/* GCC allocates registers anew for the program, so knobs that gain less in the copy may lose there.
+/* GCC allocates registers anew for the program, so a plan that gains less in the copy may lose
+ * there.
  */
 static const double sure_gain = 1.1;
 static const double unlike = 1.25; /* a ratio of cycles that no two copies of one plan have */
@@ -194,6 +195,22 @@ static bool is_faithful(const struct search *s)
     return copied <= unlike * own && own <= unlike * copied;
 }
 
+static const char *loops_in(const struct search *s, const json_t *report)
+{
+    struct strings loops = {0};
+    size_t index;
+    json_t *part;
+    json_array_foreach (json_at(report, "regions"), index, part)
+        PUSH(s->arena, loops, json_text_at(part, "loops_after"));
+    return strings_join(s->arena, loops, "");
+}
+
+static bool has_other_loops(const struct search *s, const struct candidate *candidate)
+{
+    json_auto_t *untuned = bench_untuned_report(s->bench);
+    return strcmp(loops_in(s, untuned), loops_in(s, candidate->report)) != 0;
+}
+
 static void measure(struct search *s, const struct candidate *candidate)
 {
     json_auto_t *sample = sample_of(s, candidate);
@@ -204,6 +221,8 @@ static void measure(struct search *s, const struct candidate *candidate)
         return;
     if (!s->first && !is_faithful(s))
         json_object_set_new(sample, "unfaithful", json_true());
+    if (!s->first && has_other_loops(s, candidate))
+        json_object_set_new(sample, "replanned", json_true());
     json_object_set(s->tuner->samples, sample_id(s, candidate->knobs), sample);
     weigh(s, candidate->knobs, sample);
 }
@@ -353,8 +372,9 @@ struct search_result search_region(struct tuner *tuner, const json_t *record, js
         s.result.error = "a copy of its loops is planned in another way";
     if (!s.result.error)
         climb(&s, end);
-    if (s.result.best != s.first && speedup_of(s.result.best) < sure_gain)
-        s.result.best = speedup_of(s.first) >= no_slower ? s.first : NULL;
+    if (speedup_of(s.result.best) < sure_gain)
+        s.result.best =
+            speedup_of(s.first) >= no_slower && !json_at(s.first, "replanned") ? s.first : NULL;
     if (s.bench)
         bench_free(s.bench);
     return s.result;
