@@ -13,7 +13,8 @@
 #include "passes/report/json.h"
 #include "passes/report/replace.h"
 
-enum { ROUNDS = 20, CHAINS = 12, STREAMS = 4, TRIAL_STEPS = 200000, TRIAL_BYTES = 32 << 20 };
+enum { ROUNDS = 20, TRIALS = 12 }; /* long enough to outlast a busy spell of other cores */
+enum { CHAINS = 12, STREAMS = 4, TRIAL_STEPS = 200000, TRIAL_BYTES = 32 << 20 };
 
 #define VECTOR_CLOBBERS                                                                            \
     "xmm0", "xmm1", "xmm2", "xmm3", "xmm4", "xmm5", "xmm6", "xmm7", "xmm8", "xmm9", "xmm10",       \
@@ -157,11 +158,11 @@ static void measure(struct machine *machine)
     show_progress(0);
     memset(data, 1, bytes);
     for (int round = 0; round < ROUNDS; round++) {
-        for (int again = 0; again < 4; again++) {
+        for (int again = 0; again < TRIALS; again++) {
             measure_clock(machine);
             for (int p = 0; p < COUNT_OF(arithmetic_probes); p++)
                 measure_arithmetic(machine, &arithmetic_probes[p]);
-            for (int level = 0; level < (again ? LEVEL_MEMORY : LEVEL_COUNT); level++)
+            for (int level = 0; level < LEVEL_COUNT; level++)
                 for (int p = 0; p < COUNT_OF(traffic_probes); p++)
                     measure_traffic(machine, &traffic_probes[p], level, data);
         }

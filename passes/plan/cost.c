@@ -51,7 +51,7 @@ double cost_cycles(const struct cost *cost, const struct cpu *cpu)
        those that testsuite/bench/predictions.py fits on a Zen 3.  The floors are for calibrated
        rates, which are best cases and may lie close together. */
     const double *rate = cpu->bytes_per_cycle;
-    double l2 = 0.53 / rate[1], l3 = 0.64 / rate[2], dram = 0.94 / rate[3];
+    double l2 = 0.53 / rate[1], l3 = 0.64 / rate[2], dram = 1.316 / rate[3];
     double usual[RESOURCE_COUNT] = {
         0.99, 0.89, 9.4, l2, fmax(l3 - l2, 0.008), fmax(dram - l3, 0.01)};
     const double *weights = cpu->weights[RESOURCE_ISSUE] > 0 ? cpu->weights : usual;
