@@ -8,7 +8,8 @@
 enum {
     CODE_BUDGET = 1100, /* operations in one copy of the tile */
     CALL_SIZE = 300,
-    GATHERED_LANES = 64, /* in a frame: each has an address to keep, on the stack */
+    FLAGGED_BYTES = 1024, /* of a frame that keeps flags, and what they were worked out from */
+    GATHERED_LANES = 64,  /* in a frame: each has an address to keep, on the stack */
     LANE_FACTOR_LIMIT = 1 << 20,
     TRANSPOSED_ROWS = 8,
     STREAMED_VECTOR_BYTES = 32,
@@ -26,6 +27,7 @@ struct demand {
     int accumulators, lane_loads, deepest;
     double longest_loop;
     bool has_loops, shares_operands, gathers_in_loops, transposes_steps, transposes_rows;
+    bool keeps_flags;
     bool gathers_each_row; /* so that no panel can hold what it gathers */
 };
 
@@ -90,6 +92,7 @@ static struct demand survey(struct arena *arena, const struct tile *tile)
             varies_with(tile, statement->predicate, tile->lane.counter, &demand);
         survey_reads(arena, tile, statement, &lane_reads, &demand);
         demand.has_loops |= statement->depth > 0;
+        demand.keeps_flags |= written->type == SCALAR_BOOL;
         demand.shares_operands |= lane_reads.count > 0;
         if (statement->depth) {
             struct measure m = measure(arena, tile_axes(arena, tile), statement);
@@ -161,6 +164,8 @@ static void fill_registers(const struct planner *planner, struct demand demand, 
         if (time < best &&
             (accumulators * height + 1) * width + 1 <= planner->target->vector_registers &&
             height * width * demand.size <= CODE_BUDGET &&
+            (!demand.keeps_flags ||
+             height * width * planner->target->vector_bytes <= FLAGGED_BYTES) &&
             (!demand.gathers_each_row || height * width * tile->lanes <= GATHERED_LANES)) {
             best = time;
             tile->rows = height;
