@@ -31,9 +31,13 @@ static bool is_triangular(struct arena *arena, const struct statement *statement
 static bool may_gain(const struct fragment *fragment)
 {
     bool is_dependent = false, triangular = false;
-    FOR_EACH (link, fragment->links)
-        is_dependent |= link->dependence->from_access &&
-                        !access_equal(link->dependence->from_access, link->dependence->to_access);
+    FOR_EACH (link, fragment->links) {
+        const struct dependence *dependence = link->dependence;
+        int shared = statements_common_depth(fragment->members.at[link->from].statement,
+                                             fragment->members.at[link->to].statement);
+        is_dependent |= dependence->levels & ((1U << shared) - 1) && dependence->from_access &&
+                        !access_equal(dependence->from_access, dependence->to_access);
+    }
     FOR_EACH (member, fragment->members)
         triangular |= is_dependent && is_triangular(fragment->planner->arena, member->statement);
     return triangular && !fragment->is_cut && !fragment->in_strip &&

@@ -17,7 +17,7 @@
 
 enum { TILE_HEIGHT = 16 };
 
-static const double LOST_OVERLAP = 0.1;
+static const double LOST_OVERLAP = 0.1, LOST_PREFETCH = 0.02;
 
 static bool rounds_are_independent(const struct fragment *fragment,
                                    const struct poly *const *position)
@@ -289,11 +289,11 @@ static const struct node *strips_of(const struct fragment *fragment,
     struct cost *cost = &node->cost;
     for (int r = RESOURCE_L3_BYTES; r <= RESOURCE_DRAM_BYTES && cuts_rows(fragment, alignment); r++)
         cost->spent[r] *= COLUMN_WALK_PENALTY;
-    /* Memory lies idle while the tiles that find their data in cache run. */
+    /* Memory lies idle while the tiles that find their data in cache run, and each stream starts
+     * anew. */
+    double streaming = stream_cycles(fragment, cost->spent[RESOURCE_L3_BYTES], RESOURCE_L3_BYTES);
     cost->spent[RESOURCE_ISSUE] +=
-        LOST_OVERLAP *
-        fmin(cost->spent[RESOURCE_ISSUE],
-             stream_cycles(fragment, cost->spent[RESOURCE_L3_BYTES], RESOURCE_L3_BYTES));
+        LOST_OVERLAP * fmin(cost->spent[RESOURCE_ISSUE], streaming) + LOST_PREFETCH * streaming;
     node->cycles = cost_cycles(cost, fragment->planner->target->cpu);
     return node;
 }
