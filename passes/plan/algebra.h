@@ -10,7 +10,7 @@ struct statements simplify_statements(struct arena *arena, struct statements sta
                                       struct strings *changes);
 
 /* Without the scalars that only hold what an array has just been given.  This needs no flag. */
-struct statements forward_stores(struct arena *arena, struct statements statements);
+struct statements forward_stores(struct arena *arena, struct statements all);
 
 struct rechaining {
     struct statements statements; /* none if there is no chain */
