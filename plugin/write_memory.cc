@@ -140,6 +140,12 @@ void write_store(emitter *e, memory_place place, tree x, tree mask)
         emit_statement(e, gimple_build_assign(reference(e, TREE_TYPE(x), place), x));
 }
 
+void write_uncached_store(emitter *e, memory_place place, tree x)
+{
+    emit_asm(e, "vmovntps\t{%0, (%1)|[%1], %0}", {}, {{"v", x}, {"r", pointer(e, place)}},
+             {"memory"});
+}
+
 void write_prefetch(emitter *e, memory_place place)
 {
     /* Fortran does not declare it. */

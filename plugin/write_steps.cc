@@ -344,6 +344,8 @@ static void write_step(writer *w, const struct kernel_instruction *at)
     emitter *e = w->e;
     switch (at->step) {
     case STEP_STORE:
+        if (at->uncached)
+            return write_uncached_store(e, place_of(w, at), operand(w, at, 1));
         return write_store(e, place_of(w, at), operand(w, at, 1), mask_operand(w, at, 2));
     case STEP_PREFETCH: return write_prefetch(e, place_of(w, at));
     case STEP_RELEASE: return write_release(e, place_of(w, at), operand(w, at, 1));

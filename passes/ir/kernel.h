@@ -63,6 +63,7 @@ struct kernel_instruction {
     const struct callee *callee;
     const char *name;
     bool unchanging; /* a load of memory that the kernel never writes */
+    bool uncached;   /* a store of an aligned AVX vector, which an atomic step must follow */
     int likelihood;  /* of a STEP_IF: 1 likely, -1 unlikely, 0 neither */
     struct kernel_block body, otherwise;
     struct place place;

@@ -63,7 +63,10 @@ static void print_declared(const struct printer *p, const struct kernel_value *x
 static void print_call(const struct printer *p, const char *name,
                        const struct kernel_instruction *at)
 {
-    fprintf(p->out, "%s%s(", name, at->unchanging ? "_unchanging" : "");
+    fprintf(p->out, "%s%s(", name,
+            at->unchanging ? "_unchanging"
+            : at->uncached ? "_uncached"
+                           : "");
     const char *separator = "";
     FOR_EACH (operand, at->operands) {
         fputs(separator, p->out);

@@ -76,6 +76,7 @@ struct frame {
     bool masks_spare;    /* spare lanes are masked off like those, and so need repeat nothing */
     struct memos memos;
     struct run *run;
+    const struct access *uncached;     /* an aligned write that goes past the caches, or null */
     const struct statement *statement; /* whose value is being computed, or null */
     int first_inner_symbol;            /* those made since change inside the frame */
     int steps_ahead; /* of the blocked loop, at which to prefetch; 0 for not at all */

@@ -43,10 +43,14 @@ static value load_at(const struct frame *frame, enum scalar type, int lanes,
     return loaded;
 }
 
-static void store_at(const struct frame *frame, const struct poly *address, value x, value mask)
+static struct kernel_instruction *store_at(const struct frame *frame, const struct poly *address,
+                                           value x, value mask)
 {
     struct reference to = refer(frame, address);
-    emit(frame->b, STEP_STORE, NULL, (value[]){to.base, x, mask, NULL})->immediate = to.offset;
+    struct kernel_instruction *store =
+        emit(frame->b, STEP_STORE, NULL, (value[]){to.base, x, mask, NULL});
+    store->immediate = to.offset;
+    return store;
 }
 
 static void prefetch(const struct frame *frame, const struct poly *address)
@@ -479,6 +483,7 @@ void store_row(struct frame *frame, const struct access *access, int row, const 
         value mask = is_whole ? NULL : mask_for(frame, both(b, masks[v], live_mask(frame)), type);
         for (int lane = 0; lane < (is_dense ? 1 : frame->lanes); lane++)
             store_at(frame, at_spot(frame, address, spot, lane),
-                     is_dense ? data[v] : extract(b, data[v], lane, 1), mask);
+                     is_dense ? data[v] : extract(b, data[v], lane, 1), mask)
+                ->uncached = is_dense && !mask && access == frame->uncached;
     }
 }
