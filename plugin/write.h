@@ -36,6 +36,7 @@ struct memory_place {
 tree write_load(emitter *e, tree type, memory_place place, tree mask);
 void write_store(emitter *e, memory_place place, tree x, tree mask);
 void write_uncached_store(emitter *e, memory_place place, tree x);
+void write_fence(emitter *e);
 void write_prefetch(emitter *e, memory_place place);
 tree write_exchange(emitter *e, memory_place place, tree x);
 void write_release(emitter *e, memory_place place, tree x);

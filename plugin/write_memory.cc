@@ -146,6 +146,11 @@ void write_uncached_store(emitter *e, memory_place place, tree x)
              {"memory"});
 }
 
+void write_fence(emitter *e)
+{
+    emit_asm(e, "sfence", {}, {}, {"memory"});
+}
+
 void write_prefetch(emitter *e, memory_place place)
 {
     /* Fortran does not declare it. */

@@ -350,6 +350,7 @@ static void write_step(writer *w, const struct kernel_instruction *at)
     case STEP_PREFETCH: return write_prefetch(e, place_of(w, at));
     case STEP_RELEASE: return write_release(e, place_of(w, at), operand(w, at, 1));
     case STEP_INCREASE: return write_increase(e, place_of(w, at), operand(w, at, 1));
+    case STEP_FENCE: return write_fence(e);
     case STEP_IF: return write_if(w, at);
     case STEP_LOOP: return write_loop(w, at);
     case STEP_BREAK:

@@ -44,6 +44,7 @@ enum kernel_step {
     STEP_INCREASE,  /* address, value: an atomic addition */
     STEP_EXCHANGE,  /* address, value: result = the old value, atomically, acquiring */
     STEP_RELEASE,   /* address, value: an atomic store that releases */
+    STEP_FENCE,     /* orders the uncached stores before it with all stores after it */
     STEP_SYSCALL,   /* number, arguments: result = what the kernel returned */
     STEP_IF,        /* condition; body, otherwise */
     STEP_LOOP,      /* body, until a STEP_BREAK */
@@ -63,7 +64,7 @@ struct kernel_instruction {
     const struct callee *callee;
     const char *name;
     bool unchanging; /* a load of memory that the kernel never writes */
-    bool uncached;   /* a store of an aligned AVX vector, which an atomic step must follow */
+    bool uncached;   /* a store of an aligned AVX vector, which a STEP_FENCE must follow */
     int likelihood;  /* of a STEP_IF: 1 likely, -1 unlikely, 0 neither */
     struct kernel_block body, otherwise;
     struct place place;

@@ -19,6 +19,7 @@ static const char *const step_names[] = {
     [STEP_STATIC] = "shared",       [STEP_EXCHANGE] = "exchange", [STEP_RELEASE] = "release",
     [STEP_SYSCALL] = "syscall",     [STEP_LOCAL] = "local",       [STEP_TEXT] = "text",
     [STEP_KERNEL] = "kernel",       [STEP_INVOKE] = "invoke",     [STEP_INCREASE] = "increase",
+    [STEP_FENCE] = "fence",
 };
 
 static void print_type(const struct printer *p, const struct kernel_value *x)

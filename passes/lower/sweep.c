@@ -1,6 +1,6 @@
 #include "passes/lower/sweep.h"
 
-#include "passes/plan/cost.h"
+#include "passes/lower/long_rows.h"
 #include "passes/plan/tile.h"
 
 struct odometer odometer_new(struct builder *b, const struct tile *tile)
@@ -308,59 +308,6 @@ static void lower_position(const struct sweep *sweep, struct position at, int mo
     end_block(b);
 }
 
-/* The one that a long row is aligned for, or null. */
-static const struct access *aligned_write(struct arena *arena, const struct tile *tile)
-{
-    for (int s = tile->statements.count - 1; s >= 0; s--) {
-        const struct statement *statement = tile->statements.at[s];
-        if (!tensors_hold(tile->registers, statement->write->tensor) &&
-            !statement->conditions.count && !statement->predicate &&
-            is_contiguous(arena, statement->write, tile->lane.counter))
-            return statement->write;
-    }
-    return NULL;
-}
-
-static value address_at(const struct sweep *sweep, const struct frame *rows,
-                        const struct access *access, value lane)
-{
-    struct builder *b = sweep->lowering->b;
-    const struct poly *address = poly_substitute(
-        address_of(sweep->lowering, access), sweep->tile->lane.counter, poly_of(b, lane, "first"));
-    return evaluate(b, in_loops(rows, address));
-}
-
-/* That write, if the tile is one long row that only stores it, in whole AVX vectors. */
-static const struct access *plain_output(struct arena *arena, const struct tile *tile)
-{
-    const struct access *write = aligned_write(arena, tile);
-    if (!write || tile->outer.count || poly_varies(tile->lane.range.upper) ||
-        write->tensor->storage != STORAGE_VISIBLE ||
-        tile->lanes * scalar_bytes(write->tensor->type) < 32)
-        return NULL;
-    int uses = 0;
-    FOR_EACH (statement, tile->statements) {
-        struct accesses accesses = statement_accesses(arena, *statement);
-        FOR_EACH (access, accesses)
-            uses += access_array(*access) == write->tensor;
-    }
-    return uses == 1 ? write : NULL;
-}
-
-/* A store to the cache first reads the line, which is wasted on an output too large to stay there.
- */
-static value overflows_caches(const struct sweep *sweep, struct position at,
-                              const struct access *output, value stop)
-{
-    struct builder *b = sweep->lowering->b;
-    int64_t bytes = scalar_bytes(output->tensor->type);
-    value excess = binary(b, OP_AND, address_at(sweep, at.rows, output, at.first),
-                          integer(b, bytes * sweep->tile->lanes - 1));
-    return both(b, binary(b, OP_LE, excess, integer(b, 0)),
-                binary(b, OP_GE, binary(b, OP_SUB, stop, at.first),
-                       integer(b, cache_bytes(sweep->lowering->plan->target->cpu, 2) / bytes)));
-}
-
 static void lower_full_frames(const struct sweep *sweep, struct position at, value stop,
                               value width)
 {
@@ -386,41 +333,21 @@ static value sweep_full_frames(const struct sweep *sweep, struct position at, va
                            binary(b, OP_LT, over, integer(b, tile->lanes)));
     over = ternary(b, OP_SELECT, is_sliver, binary(b, OP_ADD, over, width), over);
     value stop = binary(b, OP_MAX, binary(b, OP_SUB, end, over), first);
-    const struct access *output = plain_output(b->arena, tile);
+    const struct access *output = uncached_output(at.rows);
     if (output) {
-        begin_if(b, overflows_caches(sweep, at, output, stop), -1);
+        begin_if(b, overflows_caches(at.rows, output, first, stop), -1);
         struct frame rows = *at.rows;
         rows.uncached = output;
         struct position past_caches = at;
         past_caches.rows = &rows;
         lower_full_frames(sweep, past_caches, stop, width);
-        emit(b, STEP_INCREASE, NULL, (value[]){sweep->lowering->staging, integer(b, 0), NULL});
+        emit(b, STEP_FENCE, NULL, (value[]){NULL});
         begin_else(b);
     }
     lower_full_frames(sweep, at, stop, width);
     if (output)
         end_block(b);
     return stop;
-}
-
-/* The lanes to take first, so that the rest of a long row is stored in aligned vectors: none, or
-   between one and two vectors. */
-static value unaligned_head(const struct sweep *sweep, const struct frame *rows)
-{
-    enum { LONG_ROW = 24 };
-    struct builder *b = sweep->lowering->b;
-    const struct tile *tile = sweep->tile;
-    const struct access *write = aligned_write(b->arena, tile);
-    if (!write)
-        return integer(b, 0);
-    value element = binary(b, OP_SHR, address_at(sweep, rows, write, sweep->first_lane),
-                           integer(b, __builtin_ctz((unsigned)scalar_bytes(write->tensor->type))));
-    value short_of = binary(b, OP_AND, unary(b, OP_NEG, element), integer(b, tile->lanes - 1));
-    value pays = both(b, binary(b, OP_GT, short_of, integer(b, 0)),
-                      binary(b, OP_GE, binary(b, OP_SUB, sweep->end_lane, sweep->first_lane),
-                             integer(b, (int64_t)LONG_ROW * tile->lanes)));
-    return ternary(b, OP_SELECT, pays, binary(b, OP_ADD, short_of, integer(b, tile->lanes)),
-                   integer(b, 0));
 }
 
 static void sweep_frames(const struct sweep *sweep, struct position at, value end, int most)
@@ -447,7 +374,9 @@ void sweep_lanes(const struct sweep *sweep)
                      is_streaming(sweep->tile) ? 2 : sweep->tile->vectors);
         return;
     }
-    value head = constant_length(sweep->tile->lane) ? integer(b, 0) : unaligned_head(sweep, &rows);
+    value head = constant_length(sweep->tile->lane)
+                     ? integer(b, 0)
+                     : unaligned_head(&rows, sweep->first_lane, sweep->end_lane);
     value length = binary(b, OP_SUB, sweep->end_lane, sweep->first_lane);
     value stretch =
         copy_of(b, ternary(b, OP_SELECT, binary(b, OP_GT, head, integer(b, 0)), head, length));

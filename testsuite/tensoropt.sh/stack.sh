@@ -62,3 +62,15 @@ END
 $with -march=x86-64-v4 -c gathered.c 2>log
 if grep dropped log; then exit 1; fi
 test "$(stack_of gathered)" -lt 3840
+
+# Ordering the stores that go past the caches takes none.
+cat >scaled.c <<'END'
+void scale(long n, const float *x, float *restrict y)
+{
+    for (long i = 0; i < n; i++)
+        y[i] = 1 / (x[i] + 2);
+}
+END
+$with -march=haswell -S scaled.c
+grep -q sfence scaled.s
+test "$(stack_of scaled)" -lt 256
