@@ -1,6 +1,6 @@
 #include "passes/helpers.h"
 
-enum { MAX_STATEMENTS = 250, MAX_FRAME_BYTES = 256, MAX_SOURCES = 32 };
+enum { MAX_STATEMENTS = 250, MAX_FRAME_BYTES = 256, MAX_SOURCES = 32, MAX_CALLERS = 16 };
 
 bool is_loop_helper(const struct sketch *sketch)
 {
@@ -14,6 +14,11 @@ bool is_loop_helper(const struct sketch *sketch)
 bool helper_frame_fits(int64_t bytes)
 {
     return bytes <= MAX_FRAME_BYTES;
+}
+
+bool helper_allows_callers(int count)
+{
+    return count <= MAX_CALLERS;
 }
 
 struct walk {

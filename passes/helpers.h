@@ -39,6 +39,7 @@ bool helper_frame_fits(int64_t bytes);
 /* The calls that follow each other and work on the same memory. */
 struct neighbours_list find_neighbours(struct arena *arena, const struct sketch *sketch);
 
-enum { MOST_HELPER_CALLERS = 16 }; /* one with more would grow the program too much */
+/* One with many would grow the program too much. */
+bool helper_allows_callers(int count);
 
 #endif

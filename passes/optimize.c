@@ -66,6 +66,7 @@ static struct plan_request request_plan(struct job *job, const struct region *re
         .target = job->targets.at[target],
         .gcc_vector_bytes = function->has_vectorizer ? gcc_vector_bytes(&function->processor) : 0,
         .force = options.force,
+        .prefers_versions = options.force && options.force_versions,
         .parallel = options.parallel && function->has_openmp};
     job->arena->overflowed = false;
     struct sizes sizes =
@@ -252,6 +253,9 @@ static void rewrite(struct job *job, const struct options *options, struct prece
                     struct finding *finding)
 {
     struct rewrite rewrite = lower_once(job, options, precedent, finding);
+    rewrite.record = job->request->is_in_system_header(finding->region->place)
+                         ? -1
+                         : report_next_record(job->unit->report);
     FOR_EACH (fill, finding->region->site.fills)
         if (!(fill->tensors & ~finding->plan->overwritten))
             PUSH(job->arena, rewrite.needless_fills, *fill);
@@ -277,6 +281,7 @@ static void time_original(struct job *job, const struct plan *plan)
     PUSH(job->arena, request.plans, portable);
     job->arena->overflowed = false;
     struct rewrite rewrite = lower_rewrite(job->arena, &request);
+    rewrite.record = -1;
     if (!job->arena->overflowed)
         PUSH(job->arena, job->outcome.rewrites, rewrite);
 }

@@ -63,6 +63,7 @@ struct function_request {
 struct rewrite {
     const struct site *site;
     struct place place;
+    int record; /* its number in the report; negative if it has none */
     int kernel_count;
     const struct kernel *kernel[MAX_TARGETS];
     /* Runs in the caller, on the same arguments, and returns whether to call a kernel at all.

@@ -45,6 +45,8 @@ static const struct key keys[] = {
      "write the kernel behind each GPU estimate"},
     {"force", "", VALUE_NONE, FOR_BOTH, FIELD(force), NULL,
      "rewrite whatever is legal, at any size: for tests"},
+    {"force-versions", "", VALUE_NONE, FOR_COMMAND, FIELD(force_versions), NULL,
+     "with force, take every other version of a region that is legal: for tests"},
     {"help", "", VALUE_NONE, FOR_COMMAND, FIELD(help), NULL, "list these"},
     {"off", "", VALUE_NONE, FOR_FUNCTION, FIELD(off), NULL, "leave the function alone"},
 };

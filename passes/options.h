@@ -16,8 +16,9 @@ struct options {
     const char *tuning;
     struct strings manifests, archdbs;
     bool quiet, verbose, analyze_only, parallel, help;
-    bool force; /* rewrite whatever is legal, at any size: for tests */
-    /* These two are for one function. */
+    bool force;          /* rewrite whatever is legal, at any size: for tests */
+    bool force_versions; /* with that, take each other version of a region that is offered */
+                         /* These two are for one function. */
     bool off;
     /* Its settings with the options blanked out, so that positions still hold: "flops = 2*nnz".
        Null if nothing is left. */

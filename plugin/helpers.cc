@@ -120,10 +120,10 @@ void note_loop_helpers(function *fun)
 static bool has_few_callers(const cgraph_node *node)
 {
     int callers = 0;
-    for (cgraph_edge *call = node->callers; call && callers <= MOST_HELPER_CALLERS;
+    for (cgraph_edge *call = node->callers; call && helper_allows_callers(callers);
          call = call->next_caller)
         callers++;
-    return callers <= MOST_HELPER_CALLERS;
+    return helper_allows_callers(callers);
 }
 
 static void mark_helpers_of(const cgraph_node *caller)

@@ -248,7 +248,7 @@ static insertion write_kernels(struct arena *arena, const struct reading *readin
     location_t location = LOCATION_LOCUS(location_of(rewrite));
     for (int k = 0; k < rewrite->kernel_count; k++) {
         at.functions[k] = write_kernel(arena, rewrite->kernel[k], reading, location);
-        limit_stack(at.functions[k]);
+        limit_stack(at.functions[k], rewrite->record, rewrite->kernel[k]->target->name);
     }
     if (rewrite->stop) {
         at.stop = write_kernel(arena, rewrite->stop, reading, location);

@@ -63,7 +63,8 @@ void pin_invariant_asms(function *fun); /* once GIMPLE's invariants have been ho
 
 /* write_stack.cc */
 void note_use(tree function, tree used);
-void limit_stack(tree function); /* for a kernel whose caller has a fallback */
+/* For a kernel whose caller has a fallback. */
+void limit_stack(tree function, int record, const char *target);
 void check_stack(tree function); /* the current one, once its registers are allocated */
 
 /* write_function.cc */

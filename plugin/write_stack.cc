@@ -1,34 +1,32 @@
-/* Holds kernels to the promised 4 KiB of stack.  Only GCC's register allocator knows what a kernel
-   spills, so the check comes after it: a kernel that is over becomes one that always declines. */
+/* Measures each kernel's stack (passes/stack.h).  One that is over becomes one that always
+ * declines. */
 #include "plugin/write.h"
 
 #include "plugin/plugin.h"
 
-enum {
-    PROMISED_BYTES = 4096,
-    CALLER_BYTES = 256, /* its own registers, saved around the call */
-    FIXED_BYTES = 128,  /* the return address, saved registers and alignment */
-    LIBRARY_BYTES = 256 /* that a vector variant takes beyond the source's scalar call */
-};
+extern "C" {
+#include "passes/stack.h"
+}
 
-/* Attributes of kernels, with a list of the kernels that one uses, and with its depth in bytes. */
+/* Attributes of kernels: a kernel that one uses, its depth in bytes, and the record and target of
+   a rewrite that calls it. */
 static const char USES[] = "tensoropt uses", DEPTH[] = "tensoropt depth";
-static const char MAY_DECLINE[] = "tensoropt may decline";
+static const char SERVES[] = "tensoropt serves";
 
 void note_use(tree function, tree used)
 {
     add_attribute(function, USES, build_tree_list(NULL_TREE, used));
 }
 
-void limit_stack(tree function)
+void limit_stack(tree function, int record, const char *target)
 {
-    add_attribute(function, MAY_DECLINE);
+    add_attribute(function, SERVES, build_tree_list(ssize_int(record), get_identifier(target)));
 }
 
 /* Kernels are compiled in the order of writing, which puts those that are used first. */
 static int64_t depth_of_callees(tree function)
 {
-    int64_t deepest = crtl->is_leaf ? 0 : LIBRARY_BYTES;
+    int64_t deepest = 0;
     for (tree use = DECL_ATTRIBUTES(function); (use = lookup_attribute(USES, use));
          use = TREE_CHAIN(use)) {
         tree depth = lookup_attribute(DEPTH, DECL_ATTRIBUTES(TREE_VALUE(TREE_VALUE(use))));
@@ -51,19 +49,17 @@ static void decline_always()
 
 void check_stack(tree function)
 {
-    int64_t depth = FIXED_BYTES + get_frame_size().to_constant() + crtl->args.size.to_constant() +
-                    depth_of_callees(function);
+    int64_t depth = stack_depth({get_frame_size().to_constant() + crtl->args.size.to_constant(),
+                                 depth_of_callees(function), !crtl->is_leaf});
     add_attribute(function, DEPTH, build_tree_list(NULL_TREE, size_int(depth)));
-    if (CALLER_BYTES + depth <= PROMISED_BYTES ||
-        !lookup_attribute(MAY_DECLINE, DECL_ATTRIBUTES(function)))
+    tree served = lookup_attribute(SERVES, DECL_ATTRIBUTES(function));
+    if (stack_allows(depth) || !served)
         return;
     decline_always();
-    if (current_unit() && !unit_is_quiet(current_unit()))
-        inform(DECL_SOURCE_LOCATION(function),
-               "tensoropt: dropped the %s kernel, which needs over 4 KiB of stack; the loops run "
-               "as written in its place",
-               TARGET_AVX512F ? "AVX-512"
-               : TARGET_AVX2  ? "AVX2"
-               : TARGET_AVX   ? "AVX"
-                              : "SSE2");
+    const char *note = nullptr;
+    for (; served; served = lookup_attribute(SERVES, TREE_CHAIN(served)))
+        note = unit_drop_kernel(current_unit(), (int)tree_to_shwi(TREE_PURPOSE(TREE_VALUE(served))),
+                                IDENTIFIER_POINTER(TREE_VALUE(TREE_VALUE(served))));
+    if (note)
+        inform(DECL_SOURCE_LOCATION(function), "tensoropt: %s", note);
 }

@@ -531,11 +531,6 @@ void assume_sizes(struct arena *arena, const struct region *region, struct sizes
     FOR_EACH (statement, region->statements)
         FOR_EACH (condition, (*statement)->conditions)
             assume_edges(arena, *statement, *condition);
-    /* Once inlined, a Fortran array's first stride is read from its descriptor like any other. */
-    FOR_EACH (parameter, region->parameters)
-        if (region->is_fortran && (*parameter)->name &&
-            strstr((*parameter)->name, "%dim[0]%stride"))
-            assume(*parameter, 1);
     struct statements largest_first = by_falling_size(arena, region->statements);
     FOR_EACH (statement, largest_first) {
         struct accesses accesses = statement_accesses(arena, *statement);

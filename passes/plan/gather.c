@@ -88,11 +88,8 @@ static void straighten_loops(struct gathering *g, struct symbols axes)
             const struct loop *loop = all.at[s]->loop[d];
             const struct poly *start = moving_start((struct bounds){loop->lower, loop->upper}, axes,
                                                     statement_counters(g->arena, all.at[s]));
-            int first = s;
-            while (first && statements_common_depth(all.at[first - 1], all.at[s]))
-                first--;
             if (start)
-                rename_in(g, first, loop_end(all, first, 0), loop->counter,
+                rename_in(g, loop_start(all, s, 0), loop_end(all, s, 0), loop->counter,
                           poly_add(poly_symbol(g->arena, loop->counter), start));
         }
 }

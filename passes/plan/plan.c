@@ -26,8 +26,7 @@ static const bool *find_ties(struct version version)
     bool in_parts = root->kind == NODE_SEQUENCE && !root->buffers.count;
     struct nodes parts = in_parts ? root->children : (struct nodes){&root, 1, 1};
     FOR_EACH (part, parts)
-        for (int nest = (*part)->first_nest; nest < (*part)->last_nest; nest++)
-            version.tied[nest] = true;
+        tie_nests(version.tied, (*part)->first_nest, (*part)->last_nest);
     return version.tied;
 }
 

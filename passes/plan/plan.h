@@ -75,8 +75,9 @@ struct plan_request {
     struct knobs knobs;
     int gcc_vector_bytes; /* of GCC's own loop vectoriser in this function; 0 if it is off */
 
-    bool force;    /* rewrite whatever is legal, at any size: for tests */
-    bool parallel; /* spread large regions over OpenMP threads */
+    bool force;            /* rewrite whatever is legal, at any size: for tests */
+    bool prefers_versions; /* to the statements as written, whatever they cost: for tests */
+    bool parallel;         /* spread large regions over OpenMP threads */
 };
 
 /* Never null, and the summary's `kind` and `as_written` are always filled in. */

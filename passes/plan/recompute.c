@@ -94,13 +94,6 @@ static bool is_written_between(const struct recomputer *r, const struct tensor *
     return false;
 }
 
-static int nest_start(struct statements all, int s)
-{
-    while (s && statements_common_depth(all.at[s - 1], all.at[s]))
-        s--;
-    return s;
-}
-
 /* An operand that is made in the same nest is computed again too. */
 static const struct expr *recomputed(const struct expr *expr, void *context)
 {
@@ -154,7 +147,7 @@ static struct statements without_reads(const struct planner *planner, struct pri
     if (writer < 0 || last == writer)
         return changed;
     struct recomputer r = {
-        planner, privatised, tensor, nest_start(all, writer), loop_end(all, last, 0), false};
+        planner, privatised, tensor, loop_start(all, writer, 0), loop_end(all, last, 0), false};
     for (int s = 0; s < all.count; s++) {
         int reads = count_reads(arena, all.at[s], tensor);
         struct statement *reader = reads ? CLONE(arena, struct statement, all.at[s]) : NULL;
@@ -167,21 +160,20 @@ static struct statements without_reads(const struct planner *planner, struct pri
         }
         PUSH(arena, changed, reader ?: all.at[s]);
     }
-    tie_nests(tied, all.at[writer], all.at[last]);
+    tie_nests(tied, all.at[writer]->nest, all.at[last]->nest);
     return changed;
 }
 
-struct statements recompute_temporaries(const struct planner *planner, struct privatised privatised,
+struct privatised recompute_temporaries(const struct planner *planner, struct privatised privatised,
                                         struct tensors wanted, int most, bool *tied)
 {
-    struct statements changed = {0};
+    struct privatised changed = {0};
     for (int t = wanted.count - 1; t >= 0; t--) {
         struct statements next = without_reads(planner, privatised, wanted.at[t], most, tied);
         if (!next.count)
             continue;
         privatised.statements = next;
-        privatised = without_dead_statements(planner->arena, privatised);
-        changed = privatised.statements;
+        changed = privatised = without_dead_statements(planner->arena, privatised);
     }
     return changed;
 }

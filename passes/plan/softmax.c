@@ -22,6 +22,7 @@ struct softmax {
     struct statements all;
     int maximum, exponential, sum; /* statements; the last two may be one */
     int start, end;                /* of the loop that they are in */
+    int maximum_start;             /* and of the maximum's */
     const struct expr *call, *element, *top;
 };
 
@@ -59,21 +60,13 @@ static bool runs_with(const struct statement *statement, const struct statement 
 }
 
 /* What the user's element is set to just before its loop, or null. */
-static const struct expr *initial_value(struct statements all, int loop_start,
+static const struct expr *initial_value(struct statements all, int start,
                                         const struct statement *user)
 {
-    int s = last_before(all, loop_start, user->write->tensor, false);
+    int s = last_before(all, start, user->write->tensor, false);
     bool sets_it = s >= 0 && runs_with(all.at[s], user, user->depth - 1) &&
                    access_equal(all.at[s]->write, user->write);
     return sets_it ? all.at[s]->value : NULL;
-}
-
-static int loop_start(struct statements all, int s)
-{
-    int depth = all.at[s]->depth;
-    while (s && statements_common_depth(all.at[s - 1], all.at[s]) >= depth)
-        s--;
-    return s;
 }
 
 static bool is_exponential(const struct expr *expr)
@@ -93,7 +86,7 @@ static bool find_sum(struct softmax *s)
     s->call = reduced_term(sum, OP_ADD);
     if (!s->call)
         return false;
-    s->start = loop_start(s->all, s->sum);
+    s->start = loop_start(s->all, s->sum, sum->depth - 1);
     s->end = loop_end(s->all, s->sum, sum->depth - 1);
     s->exponential = s->sum;
     if (s->call->kind == EXPR_READ) {
@@ -119,7 +112,7 @@ static bool elements_keep_still(const struct softmax *s)
     struct accesses reads = {0};
     expr_collect_reads(s->arena, s->element, &reads);
     const struct symbol *counter = innermost(s->all.at[s->sum])->counter;
-    for (int other = loop_start(s->all, s->maximum); other < s->end; other++)
+    for (int other = s->maximum_start; other < s->end; other++)
         FOR_EACH (read, reads) {
             const struct access *write = s->all.at[other]->write;
             bool is_in_place = other == s->exponential && is_contiguous(s->arena, write, counter) &&
@@ -148,9 +141,9 @@ static bool find_maximum(struct softmax *s)
         !access_equal(maximum->write, s->top->access))
         return false;
     const struct loop *own = innermost(maximum), *other = innermost(sum);
+    s->maximum_start = loop_start(s->all, s->maximum, maximum->depth - 1);
     int64_t skipped;
-    return last_before(s->all, s->maximum, maximum->write->tensor, false) <
-               loop_start(s->all, s->maximum) &&
+    return last_before(s->all, s->maximum, maximum->write->tensor, false) < s->maximum_start &&
            poly_is_constant(poly_sub(own->lower.at[0], other->lower.at[0]), &skipped) &&
            skipped >= 0 && poly_equal(own->upper.at[0], other->upper.at[0]) &&
            expr_equal(expr_substitute(term, own->counter, poly_symbol(s->arena, other->counter)),
@@ -271,7 +264,7 @@ struct privatised merge_softmax_passes(struct arena *arena, struct privatised pr
             if (other != s.maximum && other != s.sum)
                 PUSH(arena, merged.statements, s.all.at[other]);
         }
-        tie_nests(tied, s.all.at[s.maximum], sum);
+        tie_nests(tied, s.all.at[s.maximum]->nest, sum->nest);
         return without_dead_statements(arena, merged);
     }
     return (struct privatised){0};

@@ -53,6 +53,15 @@ int loop_end(struct statements statements, int first, int depth)
     return end;
 }
 
+int loop_start(struct statements statements, int statement, int depth)
+{
+    int first = statement;
+    while (first &&
+           statements_common_depth(statements.at[first - 1], statements.at[statement]) > depth)
+        first--;
+    return first;
+}
+
 struct statements innermost_body(struct statements statements, int first)
 {
     int depth = statements.at[first]->depth;

@@ -44,6 +44,8 @@ struct statements tighten_loops(struct arena *arena, struct statements statement
                                 struct polys facts);
 /* Where the statements from `first` on stop sharing their loop at `depth`. */
 int loop_end(struct statements statements, int first, int depth);
+/* The first of the statements that share the loop at `depth` with this one. */
+int loop_start(struct statements statements, int statement, int depth);
 /* The body of the innermost loop around a statement, if that statement opens it; else empty. */
 struct statements innermost_body(struct statements statements, int first);
 /* In its loops' bounds too. */

@@ -27,9 +27,9 @@ struct fragment whole_region(struct planner *planner, struct privatised privatis
     return whole;
 }
 
-void tie_nests(bool *tied, const struct statement *first, const struct statement *last)
+void tie_nests(bool *tied, int first, int last)
 {
-    for (int nest = first->nest; nest < last->nest; nest++)
+    for (int nest = first; nest < last; nest++)
         tied[nest] = true;
 }
 
@@ -85,8 +85,7 @@ static struct version better(const struct fragment *whole, struct version best,
     if (!leaves_room(whole->planner, best.root, least_gain))
         return best;
     draft.root = plan_version(whole->planner, draft.privatised);
-    /* Tests must reach every kind of version, whatever the model thinks of it. */
-    if (draft.root && whole->planner->request->force && whole->members.count % 2)
+    if (draft.root && whole->planner->request->prefers_versions)
         return draft;
     if (draft.root && draft.root->cycles < best.root->cycles &&
         least_gain * draft.root->cycles > best.root->cycles)
@@ -137,9 +136,9 @@ static struct version with_recomputation(const struct fragment *whole, struct ve
     struct version best = stored;
     for (int l = 0, tried = 0; l < COUNT_OF(limits); l++) {
         struct version draft = draft_of(whole->planner, stored);
-        draft.privatised.statements =
+        draft.privatised =
             recompute_temporaries(whole->planner, stored.privatised, wanted, limits[l], draft.tied);
-        draft.privatised = without_dead_statements(arena, draft.privatised);
+
         if (draft.privatised.statements.count == tried)
             continue;
         tried = draft.privatised.statements.count;

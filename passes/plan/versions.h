@@ -20,7 +20,7 @@ struct version best_version(const struct fragment *whole, struct version written
 /* Each of these returns no statements where it has nothing to offer. */
 
 /* Computes the `wanted` temporaries again wherever they are read, in up to `most` operations. */
-struct statements recompute_temporaries(const struct planner *planner, struct privatised privatised,
+struct privatised recompute_temporaries(const struct planner *planner, struct privatised privatised,
                                         struct tensors wanted, int most, bool *tied);
 /* Swaps the last two dimensions of a temporary, which becomes private. */
 struct privatised transpose_temporary(struct arena *arena, struct privatised privatised,
@@ -32,6 +32,6 @@ struct privatised merge_softmax_passes(struct arena *arena, struct privatised pr
 
 /* Without those whose values nothing reads. */
 struct privatised without_dead_statements(struct arena *arena, struct privatised privatised);
-void tie_nests(bool *tied, const struct statement *first, const struct statement *last);
+void tie_nests(bool *tied, int first, int last);
 
 #endif

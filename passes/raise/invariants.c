@@ -4,6 +4,7 @@
 #include <string.h>
 
 enum { MAX_OUTSIDE_TERMS = 96, MAX_OUTSIDE_DEGREE = 5, MAX_OUTSIDE_DEPTH = 24, LONG_NAME = 16 };
+enum { MAX_JOINS = 4 };
 
 /* The name of the counter that starts at this value, or null. */
 static const char *started_counter(const struct ssa_value *value)
@@ -195,12 +196,35 @@ static struct index verified_index(struct raising *r, const struct ssa_value *ph
     return likely;
 }
 
+/* The constant that a value is on every path, as an inlined descriptor's first stride is; or null.
+ */
+static const struct ssa_value *sole_constant(const struct ssa_value *value, int room)
+{
+    if (value->kind == SSA_CONSTANT)
+        return value;
+    bool is_select = ssa_is_op(value, OP_SELECT);
+    if (!room || value->is_simd_lane || value->narrowed_by ||
+        (value->kind != SSA_COPY && value->kind != SSA_PHI && !is_select))
+        return NULL;
+    const struct ssa_value *sole = NULL;
+    for (int o = is_select; o < value->operands.count; o++) {
+        const struct ssa_value *other = sole_constant(value->operands.at[o], room - 1);
+        if (!other || (sole && other->constant.integer != sole->constant.integer))
+            return NULL;
+        sole = other;
+    }
+    return sole;
+}
+
 struct index outside_index(struct raising *r, const struct ssa_value *value)
 {
     if (value->kind == SSA_UNDEFINED)
         return (struct index){poly_constant(r->arena, 0), true};
     if (value->kind == SSA_OBJECT && is_private_memory(r, value))
         return (struct index){private_base(r, value), true};
+    const struct ssa_value *constant = sole_constant(value, MAX_JOINS);
+    if (constant && constant->constant.integer >= 0)
+        return (struct index){poly_constant(r->arena, constant->constant.integer), true};
     if (expansion_of(r, value, MAX_OUTSIDE_DEPTH).terms)
         return value->narrowed_by && !r->is_verifying ? verified_index(r, value)
                                                       : operation_index(r, value);

@@ -161,6 +161,29 @@ json_t *describe_finding(struct arena *arena, const struct finding *finding)
     return record;
 }
 
+void describe_dropped_kernel(json_t *record, const char *target, const char *cause)
+{
+    json_t *targets = json_at(record, "code.targets");
+    for (size_t t = json_array_size(targets); t-- > 0;)
+        if (!strcmp(json_string_value(json_array_get(targets, t)), target))
+            json_array_remove(targets, t);
+    if (json_array_size(targets)) {
+        if (!json_at(record, "remarks"))
+            set(record, "remarks", json_array());
+        json_array_append_new(json_at(record, "remarks"), json_text(cause));
+        return;
+    }
+    set(record, "rewritten", json_false());
+    set(record, "reason", json_text(cause));
+    static const char *const of_a_rewrite[] = {"code", "plan", "loops_after", "guard"};
+    for (int f = 0; f < COUNT_OF(of_a_rewrite); f++)
+        json_object_del(record, of_a_rewrite[f]);
+    size_t index;
+    json_t *estimate;
+    json_array_foreach (json_at(record, "estimates"), index, estimate)
+        set(estimate, "as_planned", json_null());
+}
+
 static void add_tensor(struct arena *arena, struct strings *names, const struct tensor *tensor)
 {
     if (tensor->storage == STORAGE_PRIVATE && tensor->rank == tensor->scope_rank)

@@ -15,4 +15,6 @@ json_t *describe_finding(struct arena *arena, const struct finding *finding);
 void describe_region_in_full(struct arena *arena, json_t *record, const struct finding *finding,
                              const char *flags);
 
+void describe_dropped_kernel(json_t *record, const char *target, const char *cause);
+
 #endif

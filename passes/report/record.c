@@ -118,6 +118,20 @@ struct messages report_add(struct report *report, struct arena *arena,
     return messages_of(report, arena, finding, record);
 }
 
+int report_next_record(const struct report *report)
+{
+    return report->records.count;
+}
+
+void report_drop_kernel(struct report *report, int number, const char *target, const char *cause)
+{
+    if (!report->kept || number < 0)
+        return;
+    json_auto_t *record = json_loads(report->records.at[number], 0, NULL);
+    describe_dropped_kernel(record, target, cause);
+    report->records.at[number] = json_dumped(&report->arena, record, 0);
+}
+
 static const char *document_text(struct arena *arena, struct strings records)
 {
     return arena_format(arena, "{\"format\":%d,\"regions\":[\n%s\n]}\n", REPORT_FORMAT,

@@ -46,6 +46,11 @@ void report_free(struct report *report);
 struct messages report_add(struct report *report, struct arena *arena,
                            const struct finding *finding);
 
+/* The number that the next record will have. */
+int report_next_record(const struct report *report);
+/* Takes a target out of a record.  With none left, the region is not rewritten after all. */
+void report_drop_kernel(struct report *report, int number, const char *target, const char *cause);
+
 /* Replaces the file atomically, but for the records of this command's other sources.
    Returns null, or an error that names the path and the cause. */
 const char *report_write(const struct report *report, struct arena *arena, const char *path);

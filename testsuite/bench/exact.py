@@ -15,7 +15,7 @@ OPTION = "-fplugin-arg-tensoropt-"
 FLAG_SETS = {
     "portable": ["-O2"],
     "native": ["-O3", "-march=native", "-ffp-contract=off"],
-    "forced": ["-O1", "-g", "-fPIC", "-fchecking=2", OPTION + "force"],
+    "forced": ["-O1", "-g", "-fPIC", "-fchecking=2", OPTION + "force", OPTION + "force-versions"],
     "threads": ["-O2", "-fopenmp", OPTION + "parallel"],
 }
 # Refusing everything would keep the bits too, so these sets must rewrite what --rewritten names.

@@ -25,12 +25,13 @@ TIME_CAP = ["prlimit", "--cpu=30"]
 CAPS = [*TIME_CAP, f"--as={4 << 30}"]
 OPTION = "-fplugin-arg-tensoropt-"
 FORCE = OPTION + "force"
+VERSIONS = f"{FORCE} {OPTION}force-versions"
 EXACT = "-march=native -ffp-contract=off"
-FLAG_SETS = [f"-O2 {EXACT} {FORCE}", f"-O1 {EXACT} {FORCE} -g -fchecking=2", f"-O2 {FORCE}",
-             f"-O2 {EXACT}", f"-O3 {EXACT} {FORCE}", f"-O2 -march=native {FORCE}",
+FLAG_SETS = [f"-O2 {EXACT} {FORCE}", f"-O1 {EXACT} {VERSIONS} -g -fchecking=2", f"-O2 {FORCE}",
+             f"-O2 {EXACT}", f"-O3 {EXACT} {VERSIONS}", f"-O2 -march=native {FORCE}",
              f"-O1 {EXACT} {FORCE} -fopenmp {OPTION}parallel", f"-O2 {EXACT} -fno-math-errno -fPIC",
-             f"-O2 -march=native -ffast-math {FORCE}", f"-Os {EXACT} {FORCE} -fwrapv",
-             f"-O1 -mno-avx {FORCE}", f"-O1 {EXACT} {FORCE} -fopenmp", f"-O1 {EXACT} {FORCE}"]
+             f"-O2 -march=native -ffast-math {VERSIONS}", f"-Os {EXACT} {FORCE} -fwrapv",
+             f"-O1 -mno-avx {VERSIONS}", f"-O1 {EXACT} {FORCE} -fopenmp", f"-O1 {EXACT} {VERSIONS}"]
 MOST_FRAME_BYTES = 3840  # the rest of 4 KiB is for the call
 ENVIRONMENT = {"OMP_NUM_THREADS": "3", "OMP_WAIT_POLICY": "passive", "MALLOC_PERTURB_": "165"}
 

@@ -38,7 +38,9 @@ $CC -O2 weights.c -o plain
 ./plain >expected
 for flags in '' '-fopenmp -fplugin-arg-tensoropt-parallel'; do
     # shellcheck disable=SC2086
-    $with $flags -mno-avx512f -c weights.c 2>log
+    $with $flags -mno-avx512f -fplugin-arg-tensoropt-report -c weights.c 2>log
+    grep '"function":"weigh"' weights.tensoropt.json | grep -q '"rewritten":false,"reason":"dropped'
+    grep '"function":"main"' weights.tensoropt.json | grep -q '"rewritten":true'
     grep 'dropped the AVX2 kernel, which needs over 4 KiB of stack' log
     test -n "$flags" || test "$(stack_of weights)" -lt 256
     $CC -fopenmp weights.o -o program
