@@ -186,6 +186,31 @@ static void find_windows(struct assumer *a, const struct statement *statement,
     }
 }
 
+static int loops_as_long(const struct statement *statement, int depth)
+{
+    int count = 0;
+    for (int d = 0; d < statement->depth; d++)
+        count += poly_equal(statement->loop[d]->upper.at[0], statement->loop[depth]->upper.at[0]);
+    return count;
+}
+
+/* In dx[y + u][x + v] += ..., one loop of each pair is a window: the square one, or the inner. */
+static void find_written_windows(struct assumer *a, const struct statement *statement)
+{
+    struct symbols windows = {0};
+    for (int r = 0; r < statement->write->tensor->rank; r++) {
+        struct steps steps = steps_of(a->arena, statement, statement->write->subscript[r]);
+        if (steps.count == 2)
+            PUSH(a->arena, windows,
+                 steps
+                     .at[loops_as_long(statement, steps.at[1].depth) >=
+                         loops_as_long(statement, steps.at[0].depth)]
+                     .counter);
+    }
+    for (int w = 0; w < windows.count && windows.count > 1; w++)
+        PUSH(a->arena, a->windows, windows.at[w]);
+}
+
 /* The size of the loop if it is a window, or else 0.  So is one whose extent shortens another, as k
    does in n - k + 1, or divides it.  That other is none, nor is one whose bound holds a counter. */
 static int64_t window_size(const struct assumer *a, const struct loop *loop)
@@ -519,6 +544,7 @@ static void find_extents_and_windows(struct assumer *a)
         struct accesses reads = statement_reads(a->arena, *statement);
         FOR_EACH (read, reads)
             find_windows(a, *statement, (*read)->address, false);
+        find_written_windows(a, *statement);
     }
 }
 

@@ -1,5 +1,7 @@
 #include "passes/ir/expr.h"
 
+#include <string.h>
+
 #include <ctype.h>
 
 static const struct expr *finish(struct arena *arena, struct expr expr)
@@ -112,6 +114,9 @@ const struct access *access_substitute(const struct access *access, const struct
         changed.subscript[d] = poly_substitute(access->subscript[d], symbol, value);
         differs |= changed.subscript[d] != access->subscript[d];
     }
+    /* The user's spelling no longer holds once a counter has been shifted. */
+    if (symbol->kind == SYMBOL_COUNTER && !poly_as_symbol(value))
+        changed.text = NULL;
     return differs ? CLONE(value->arena, struct access, &changed) : access;
 }
 
@@ -135,7 +140,9 @@ static const struct poly *element_offset(const struct poly *address, int bytes)
 char *access_text(struct arena *arena, const struct access *access)
 {
     const struct tensor *tensor = access->tensor;
-    if (access->text)
+    /* A variable that was loaded from an element is no name for it. */
+    if (access->text &&
+        (strpbrk(access->text, "[(*>.%") || !access->address || !poly_varies(access->address)))
         return arena_format(arena, "%s", access->text);
     if (!tensor->rank && access->address && poly_varies(access->address)) {
         const struct poly *offset = element_offset(access->address, scalar_bytes(tensor->type));

@@ -5,6 +5,7 @@
    skips rows and masks lanes. */
 #include "passes/lower/frame.h"
 
+#include "passes/plan/records.h"
 #include "passes/plan/tile.h"
 
 enum { RUN_LENGTH = 4, UNROLLED_STEPS = 7, UNROLLED_SIZE = 600 };
@@ -58,35 +59,43 @@ static void lower_step(struct frame *frame, struct statements body, int depth,
     frame->stand_ins = outer;
 }
 
-/* The first read that a run of steps would transpose, or null. */
+/* The read that the longest run of steps would transpose, or null. */
 static const struct access *transposed_read(const struct frame *frame, struct statements body,
                                             int depth)
 {
     const struct access *found = NULL;
+    int longest = 0;
     FOR_EACH (statement, body) {
         if ((*statement)->depth != depth + 1)
             return NULL;
         struct accesses reads = statement_reads(frame->b->arena, *statement);
-        FOR_EACH (read, reads)
-            if (!found && transposed_span(frame, *read, body.at[0]->loop[depth]->counter))
+        FOR_EACH (read, reads) {
+            int span = transposed_span(frame, *read, body.at[0]->loop[depth]->counter);
+            if (span > longest && (span <= RUN_LENGTH ||
+                                   (!frame->live_lanes && allows_long_runs(frame->tile, body)))) {
                 found = *read;
+                longest = span;
+            }
+        }
     }
     return found;
 }
 
-static void lower_run(struct frame frame, struct statements body, int depth, value first)
+static void lower_run(struct frame frame, struct statements body, int depth, value first,
+                      int length)
 {
     const struct poly *at = poly_of(frame.b, first, "step");
-    struct run run = {body.at[0]->loop[depth]->counter, 0, frame.b->open.count, {0}};
+    struct run run = {body.at[0]->loop[depth]->counter, length, 0, frame.b->open.count, {0}};
     frame.run = &run;
-    for (; run.position < RUN_LENGTH; run.position++)
+    for (; run.position < length; run.position++)
         lower_step(&frame, body, depth, poly_offset(at, run.position));
 }
 
 static void lower_runs(struct frame frame, struct statements body, int depth, value first,
-                       value stop)
+                       value stop, int length)
 {
-    lower_run(frame, body, depth, begin_for(frame.b, first, stop, integer(frame.b, RUN_LENGTH)));
+    lower_run(frame, body, depth, begin_for(frame.b, first, stop, integer(frame.b, length)),
+              length);
     end_block(frame.b);
 }
 
@@ -119,20 +128,23 @@ static value lower_transposed(struct frame *frame, struct statements body, int d
                               const struct access *read, value first, value end)
 {
     struct builder *b = frame->b;
+    int length = transposed_span(frame, read, body.at[0]->loop[depth]->counter);
+    length = length < RUN_LENGTH ? RUN_LENGTH : length;
     value steps = binary(b, OP_AND, binary(b, OP_MAX, binary(b, OP_SUB, end, first), integer(b, 0)),
-                         integer(b, -RUN_LENGTH));
-    value stop = binary(b, OP_ADD, first, steps), lag = find_lag(frame, body, read, steps);
+                         integer(b, -length));
+    value stop = binary(b, OP_ADD, first, steps),
+          lag = length == RUN_LENGTH ? find_lag(frame, body, read, steps) : NULL;
     if (!lag) {
-        lower_runs(*frame, body, depth, first, stop);
+        lower_runs(*frame, body, depth, first, stop, length);
         return stop;
     }
     struct frame ahead = frame_half(frame, false), behind = frame_half(frame, true);
-    lower_runs(ahead, body, depth, first, binary(b, OP_ADD, first, lag));
-    value at = begin_for(b, binary(b, OP_ADD, first, lag), stop, integer(b, RUN_LENGTH));
-    lower_run(ahead, body, depth, at);
-    lower_run(behind, body, depth, binary(b, OP_SUB, at, lag));
+    lower_runs(ahead, body, depth, first, binary(b, OP_ADD, first, lag), length);
+    value at = begin_for(b, binary(b, OP_ADD, first, lag), stop, integer(b, length));
+    lower_run(ahead, body, depth, at, length);
+    lower_run(behind, body, depth, binary(b, OP_SUB, at, lag), length);
     end_block(b);
-    lower_runs(behind, body, depth, binary(b, OP_SUB, stop, lag), stop);
+    lower_runs(behind, body, depth, binary(b, OP_SUB, stop, lag), stop, length);
     return stop;
 }
 
@@ -299,11 +311,31 @@ static void lower_item(struct frame *frame, struct statements item, int depth,
     end_block(b);
 }
 
+/* The statements from `first` on that store whole records here, or none. */
+static struct statements record_at(const struct frame *frame, struct statements all, int first,
+                                   int depth)
+{
+    if (all.at[first]->depth != depth || frame->is_ragged || frame->live_lanes ||
+        frame->lane_counter != frame->tile->lane.counter)
+        return (struct statements){0};
+    struct statements fields = {all.at + first,
+                                stored_fields(frame->b->arena, frame->tile, all, first), 0};
+    return fields.count &&
+                   !shared_conditions(frame, (struct statements){fields.at, 1, 0}, depth).count
+               ? fields
+               : (struct statements){0};
+}
+
 void lower_body(struct frame *frame, struct statements statements, int depth,
                 const struct range *block)
 {
     for (int first = 0, end; first < statements.count; first = end) {
-        end = loop_end(statements, first, depth);
-        lower_item(frame, (struct statements){statements.at + first, end - first, 0}, depth, block);
+        struct statements fields = record_at(frame, statements, first, depth);
+        end = fields.count ? first + fields.count : loop_end(statements, first, depth);
+        if (fields.count)
+            store_record(frame, fields);
+        else
+            lower_item(frame, (struct statements){statements.at + first, end - first, 0}, depth,
+                       block);
     }
 }

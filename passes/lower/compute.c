@@ -127,6 +127,55 @@ static value spread_bytes(struct builder *b, value x)
 }
 
 static value apply(struct frame *frame, enum op op, enum scalar type, const value *operands,
+                   value mask);
+
+static struct memo word_of(value narrow)
+{
+    return (struct memo){.op = OP_CONVERT, .type = SCALAR_I32, .operand = {narrow}};
+}
+
+value narrow_word(struct frame *frame, enum scalar type, value word)
+{
+    value narrow = convert(frame->b, type, word);
+    keep_memo(frame->b, &frame->memos, word_of(narrow), word);
+    return narrow;
+}
+
+value extend_within_word(struct builder *b, enum scalar type, value word, int low_bit)
+{
+    enum scalar own = scalar_integer(4, scalar_is_signed(type));
+    int spare = 32 - 8 * scalar_bytes(type);
+    value at_top =
+        binary(b, OP_SHL, bitcast(b, own, word), constant(b, own, word->lanes, spare - low_bit));
+    return bitcast(b, SCALAR_I32, binary(b, OP_SHR, at_top, constant(b, own, word->lanes, spare)));
+}
+
+/* Works on words where the first operand has one, and where x86 has no instruction for bytes.
+   Otherwise it returns null. */
+static value apply_to_words(struct frame *frame, enum op op, enum scalar type,
+                            const value *operands, value mask)
+{
+    enum scalar from = operands[0]->type;
+    if (scalar_bytes(from) >= 4 || scalar_is_float(from) || from == SCALAR_BOOL ||
+        type == SCALAR_BOOL || operands[0]->lanes == 1)
+        return NULL;
+    value word = recall_memo(frame->memos, word_of(operands[0]));
+    bool keeps_range = op == OP_AND || op == OP_OR || op == OP_XOR || op == OP_SHR;
+    bool lacks_instruction =
+        scalar_bytes(from) == 1 && (op == OP_SHR || op == OP_SHL || op == OP_MUL);
+    if (word && op == OP_CONVERT && (scalar_bytes(type) >= 4 || scalar_is_float(type)))
+        return apply(frame, op, type, &word, mask);
+    if (!lacks_instruction && !(word && (keeps_range || op == OP_CONVERT)))
+        return NULL;
+    value words[2] = {0};
+    for (int o = 0; o < op_arity(op); o++)
+        words[o] = apply(frame, OP_CONVERT, SCALAR_I32, &operands[o], NULL);
+    word = op == OP_CONVERT ? words[0] : apply(frame, op, SCALAR_I32, words, NULL);
+    return narrow_word(frame, type,
+                       keeps_range ? word : extend_within_word(frame->b, type, word, 0));
+}
+
+static value apply(struct frame *frame, enum op op, enum scalar type, const value *operands,
                    value mask)
 {
     struct builder *b = frame->b;
@@ -140,6 +189,9 @@ static value apply(struct frame *frame, enum op op, enum scalar type, const valu
     for (int o = 0; o < arity; o++)
         key.operand[o] = operands[o];
     value result = recall_memo(frame->memos, key), x[3] = {0};
+    if (result)
+        return result;
+    result = apply_to_words(frame, op, type, operands, mask);
     if (result)
         return result;
     for (int o = 0; o < arity; o++) {

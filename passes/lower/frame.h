@@ -54,7 +54,7 @@ struct memos LIST(struct memo);
 /* Consecutive values of a counter that one stretch of straight code covers. */
 struct run {
     struct symbol *counter;
-    int position, open_blocks;
+    int length, position, open_blocks;
     struct memos transposed;
 };
 
@@ -129,6 +129,8 @@ value gather_index(struct frame *frame, enum scalar type, const struct poly *ind
                    struct spot spot);
 void store_row(struct frame *frame, const struct access *access, int row, const value *values,
                const value *masks);
+/* The statements that stored_fields counts, over a frame that is whole. */
+void store_record(struct frame *frame, struct statements fields);
 /* A strided access of a large frame goes through the staging area, in one loop for all its rows. */
 bool moves_in_one_loop(const struct frame *frame, const struct access *access);
 void gather_frame(struct frame *frame, const struct access *access); /* into the memos */
@@ -144,6 +146,10 @@ void end_lanes(struct frame *frame, value staged_mask);
 /* A scalar where it is the same in every lane.  Booleans in lanes are masks. */
 value compute(struct frame *frame, const struct expr *expr, struct spot spot);
 value widen(const struct frame *frame, value x); /* to the frame's lanes */
+/* A 32-bit value that fits the type, as that type.  What would widen it again uses the word. */
+value narrow_word(struct frame *frame, enum scalar type, value word);
+/* The element of that type at a bit of each word, as a word. */
+value extend_within_word(struct builder *b, enum scalar type, value word, int low_bit);
 bool is_uniform(const struct frame *frame, const struct expr *expr, bool across_rows);
 /* Whether it does work that masks cannot hold back, and so must wait for one live lane. */
 bool needs_a_live_lane(const struct frame *frame, const struct expr *expr);

@@ -1,9 +1,11 @@
 /* Loads and stores of a frame's vectors, for any stride between lanes. */
 #include "passes/lower/frame.h"
 
+#include "passes/lower/shuffles.h"
+#include "passes/plan/records.h"
 #include "passes/plan/tile.h"
 
-enum { PIECE_BYTES = 16, UNROLLED_SPOTS = 8, PREFETCH_BYTES = 2560 };
+enum { UNROLLED_SPOTS = 8, PREFETCH_BYTES = 2560 };
 
 /* An address, with its constant part kept apart for the instruction's displacement. */
 struct reference {
@@ -147,34 +149,13 @@ static value gather(struct frame *frame, enum scalar type, const struct poly *ad
     return build(frame->b, frame->lanes, elements);
 }
 
-/* The low or high halves of each 16 bytes of x and y, element by element in turn. */
-static value interleave(struct builder *b, value x, value y, bool high)
-{
-    int selector[MAX_LANES], span = PIECE_BYTES / scalar_bytes(x->type);
-    for (int lane = 0; lane < x->lanes; lane++)
-        selector[lane] =
-            lane / span * span + high * span / 2 + lane % span / 2 + lane % 2 * x->lanes;
-    return shuffle(b, x, y, selector);
-}
-
-/* Within each 16 bytes. */
-static void transpose(struct builder *b, value *vectors, int span)
-{
-    value next[4];
-    for (int round = 1; round < span; round *= 2) {
-        for (int v = 0; v < span; v++)
-            next[v] = interleave(b, vectors[v / 2], vectors[v / 2 + span / 2], v % 2);
-        for (int v = 0; v < span; v++)
-            vectors[v] = next[v];
-    }
-}
-
 int transposed_span(const struct frame *frame, const struct access *access,
                     const struct symbol *counter)
 {
     enum scalar type = access->tensor->type;
     int span = PIECE_BYTES / scalar_bytes(type);
-    if (span > 4 || span > frame->lanes || frame_register(frame, access->tensor) ||
+    if ((span < 4 ? span : 4) > frame->lanes || type == SCALAR_BOOL ||
+        (span > 4 && scalar_is_float(type)) || frame_register(frame, access->tensor) ||
         !may_read_ahead(frame->tile, access))
         return 0;
     const struct poly *address = address_of(frame->lowering, access);
@@ -185,14 +166,15 @@ int transposed_span(const struct frame *frame, const struct access *access,
 
 /* Loads 16 bytes for each lane and transposes them, which serves this step and the next few. */
 static value load_transposed(struct frame *frame, enum scalar type, const struct poly *address,
-                             struct spot spot, int span)
+                             struct spot spot, int position)
 {
     struct builder *b = frame->b;
+    int span = PIECE_BYTES / scalar_bytes(type);
     struct memo key = {.address = at_spot(frame, address, spot, 0),
                        .type = type,
                        .operand = {integer(b, spot.vector)}};
     value known = recall_memo(frame->run->transposed, key), vectors[4];
-    if (known || frame->run->position % span)
+    if (known || position % span)
         return known;
     /* Each lane is in a page of its own, where hardware prefetch does not reach. */
     bool is_first_row = frame->run->counter == frame->row_counter && !frame->run->position;
@@ -213,6 +195,18 @@ static value load_transposed(struct frame *frame, enum scalar type, const struct
     return vectors[0];
 }
 
+/* Narrow elements are transposed as words, and shifted out of those. */
+static value load_narrow_transposed(struct frame *frame, enum scalar type,
+                                    const struct poly *address, struct spot spot)
+{
+    int offset = frame->run->position * scalar_bytes(type);
+    value words =
+        load_transposed(frame, SCALAR_I32, poly_offset(address, -(offset % 4)), spot, offset / 4);
+    if (!words)
+        return NULL;
+    return narrow_word(frame, type, extend_within_word(frame->b, type, words, 8 * (offset % 4)));
+}
+
 static value parity_mask(struct frame *frame, enum scalar type, int parity)
 {
     value lanes[MAX_LANES];
@@ -220,19 +214,6 @@ static value parity_mask(struct frame *frame, enum scalar type, int parity)
         lanes[lane] =
             constant(frame->b, scalar_integer(scalar_bytes(type), true), 1, -(lane % 2 == parity));
     return build(frame->b, frame->lanes, lanes);
-}
-
-/* AVX2 has no one shuffle for that, and GCC makes it of three slow ones. */
-static value every_other(struct builder *b, value low, value high, const int *selector)
-{
-    static const int pairs_in_order[] = {0, 2, 1, 3};
-    if (low->lanes * scalar_bytes(low->type) != 2 * PIECE_BYTES)
-        return shuffle(b, low, high, selector);
-    int paired[MAX_LANES], pair = low->lanes / 4;
-    for (int lane = 0; lane < low->lanes; lane++)
-        paired[lane] = selector[pairs_in_order[lane / pair] * pair + lane % pair];
-    value pairs = bitcast(b, SCALAR_F64, shuffle(b, low, high, paired));
-    return bitcast(b, low->type, shuffle(b, pairs, pairs, pairs_in_order));
 }
 
 /* Backwards, or every other element.  The masks keep off what lies between. */
@@ -287,10 +268,10 @@ static value load_strided(struct frame *frame, const struct access *access, enum
                           const struct poly *address, struct spot spot)
 {
     int64_t stride = stride_in(address, frame->lane_counter, type);
-    struct record record =
-        frame->statement && !frame->live_lanes && stride > 1
-            ? find_record(frame->b->arena, frame->statement, access, frame->lane_counter)
-            : (struct record){0};
+    struct record record = frame->statement && !frame->live_lanes && stride > 1
+                               ? find_record(frame->b->arena, frame->tile->statements,
+                                             frame->statement, access, frame->lane_counter)
+                               : (struct record){0};
     if (record.fields && record.fields == stride &&
         stride * frame->lanes * scalar_bytes(type) >= PIECE_BYTES)
         return load_field(frame, type, address, spot, record);
@@ -300,7 +281,10 @@ static value load_strided(struct frame *frame, const struct access *access, enum
     int span = run && run->open_blocks == frame->b->open.count
                    ? transposed_span(frame, access, run->counter)
                    : 0;
-    value transposed = span ? load_transposed(frame, type, address, spot, span) : NULL;
+    value transposed = !span || span > run->length ? NULL
+                       : span > 4
+                           ? load_narrow_transposed(frame, type, address, spot)
+                           : load_transposed(frame, type, address, spot, frame->run->position);
     if (transposed)
         return transposed;
     bool is_hot = frame->stand_ins.count > (frame->tile->lane_first != NULL);
@@ -486,4 +470,22 @@ void store_row(struct frame *frame, const struct access *access, int row, const 
                      is_dense ? data[v] : extract(b, data[v], lane, 1), mask)
                 ->uncached = is_dense && !mask && access == frame->uncached;
     }
+}
+
+void store_record(struct frame *frame, struct statements fields)
+{
+    enum scalar type = fields.at[0]->write->tensor->type;
+    const struct poly *address = address_of(frame->lowering, fields.at[0]->write);
+    for (int row = 0; row < frame->rows; row++)
+        for (int v = 0; v < frame->vectors; v++) {
+            value vectors[MOST_FIELDS];
+            for (int f = 0; f < fields.count; f++)
+                vectors[f] = frame_register(frame, fields.at[f]->value->access->tensor)->at[row][v];
+            struct kernel_values pieces = weave(frame->b, vectors, fields.count);
+            const struct poly *to = at_spot(frame, address, (struct spot){row, v, NULL}, 0);
+            FOR_EACH (piece, pieces) {
+                store_at(frame, to, *piece, NULL);
+                to = poly_offset(to, (int64_t)(*piece)->lanes * scalar_bytes(type));
+            }
+        }
 }

@@ -147,7 +147,7 @@ static bool move_whole_frame(struct frame *frame, const struct statement *statem
 
 static void lower_rows(struct frame *frame, const struct statement *statement, struct polys checks)
 {
-    struct run across_rows = {frame->row_counter, 0, frame->b->open.count, {0}},
+    struct run across_rows = {frame->row_counter, frame->rows, 0, frame->b->open.count, {0}},
                *outer = frame->run;
     bool transposes = frame->tile->whole_rows && frame->rows > 1;
     if (transposes)

@@ -2,6 +2,7 @@
 #include "passes/plan/cost.h"
 
 #include "archdb/cpu.h"
+#include "passes/plan/records.h"
 #include "passes/plan/tile.h"
 
 #include <math.h>
@@ -82,7 +83,10 @@ static bool is_transposed(const struct meter *meter, const struct access *access
 {
     struct arena *arena = meter->planner->arena;
     const struct statement *statement = meter->statement;
-    if (scalar_bytes(access->tensor->type) < 4 || !may_read_ahead(meter->tile, access))
+    if (!may_read_ahead(meter->tile, access) ||
+        (scalar_bytes(access->tensor->type) < 4 &&
+         (!statement->depth || meter->tile->is_source || is_panel(statement->write) ||
+          !allows_long_runs(meter->tile, (struct statements){&statement, 1, 1}))))
         return false;
     return statement->depth
                ? is_contiguous(arena, access, statement->loop[statement->depth - 1]->counter)
@@ -109,15 +113,17 @@ static void charge_access(struct meter *meter, const struct expr *read, bool is_
     meter->bytes += count * lanes * bytes;
     if (lanes > 1 && !is_contiguous(meter->planner->arena, access, meter->lane)) {
         bool in_blocks = !is_store && is_transposed(meter, access);
-        bool in_pairs = !is_store && is_shuffled(meter->planner->arena, access, meter->lane);
-        int fields =
-            is_store
-                ? 0
-                : find_record(meter->planner->arena, meter->statement, access, meter->lane).fields;
-        in_pairs |= fields > 0;
+        struct statements all = meter->tile->statements;
+        int fields = (is_store ? find_stored_record : find_record)(
+                         meter->planner->arena, all, meter->statement, access, meter->lane)
+                         .fields;
+        bool in_pairs =
+            fields || (!is_store && is_shuffled(meter->planner->arena, access, meter->lane));
         moves = in_pairs ? fmax(fields, 2) : in_blocks ? lanes * bytes / 16 : lanes;
         meter->arithmetic +=
             count * (in_blocks || in_pairs ? 1 + moves / 2 : (bytes < 4 ? 3 : 1.5) * moves);
+        /* Two shifts take a narrow element out of its word. */
+        meter->arithmetic += in_blocks && bytes < 4 ? 2 * count : 0;
     }
     *(is_store ? &meter->stores : &meter->loads) += count * moves;
 }
@@ -224,8 +230,8 @@ static double chain_cycles(const struct meter *meter, const struct expr *expr)
             access_substitute(access, counter, poly_offset(poly_symbol(arena, counter), 1));
         if (!access_equal(next, write))
             return -INFINITY;
-        bool in_register = meter->tile->is_source && access_equal(access, write);
-        return in_register || tensors_hold(meter->tile->registers, write->tensor)
+        /* GCC hands a value on to the next step in a register. */
+        return meter->tile->is_source || tensors_hold(meter->tile->registers, write->tensor)
                    ? 0
                    : FORWARDING_CYCLES;
     }
@@ -277,6 +283,15 @@ static bool is_reordered(const struct tile *tile, const struct statement *statem
     return false;
 }
 
+/* The source tests any other once, before the statement's innermost loop. */
+static bool tests_each_step(const struct statement *statement)
+{
+    return statement->predicate &&
+           (!statement->depth ||
+            expr_uses(statement->predicate, statement->loop[statement->depth - 1]->counter) ||
+            expr_reads(statement->predicate, statement->write->tensor));
+}
+
 /* The statements of one innermost loop, whose work goes on while any of them waits. */
 struct company {
     int count;
@@ -298,7 +313,7 @@ static void charge_statement(const struct planner *planner, const struct tile *t
     }
     charge(&meter, statement->value);
     charge_access(&meter, expr_read(arena, statement->write), true);
-    if (statement->predicate) {
+    if (tile->is_source ? tests_each_step(statement) : statement->predicate != NULL) {
         int spread = charge(&meter, statement->predicate);
         meter.arithmetic *= spread & ACROSS_LANES && meter.lanes > 1 ? 2 : 1.2;
     }
@@ -431,12 +446,12 @@ static bool stops_gcc(const struct expr *expr, const struct permissions *permiss
 
 /* GCC vectorises an innermost loop that walks along memory, and carries nothing but sums that
    it may reorder. */
-static bool gcc_vectorises(const struct fragment *fragment, int member)
+static bool gcc_vectorises(const struct fragment *fragment, struct statements all, int member)
 {
     const struct planner *planner = fragment->planner;
     const struct statement *statement = fragment->members.at[member].statement;
     const struct loop *loop = statement->loop[statement->depth - 1];
-    if (loop->is_disguised || statement->predicate ||
+    if (loop->is_disguised || tests_each_step(statement) ||
         stops_gcc(statement->value, &planner->region->permissions))
         return false;
     FOR_EACH (condition, statement->conditions)
@@ -445,9 +460,11 @@ static bool gcc_vectorises(const struct fragment *fragment, int member)
     FOR_EACH (access, fragment->members.at[member].accesses)
         if ((*access)->address && access_uses(*access, loop->counter) &&
             !is_contiguous(planner->arena, *access, loop->counter) &&
-            (*access == statement->write ||
-             (!is_shuffled(planner->arena, *access, loop->counter) &&
-              !find_record(planner->arena, statement, *access, loop->counter).fields)))
+            (*access == statement->write
+                 ? !find_stored_record(planner->arena, all, statement, *access, loop->counter)
+                        .fields
+                 : !is_shuffled(planner->arena, *access, loop->counter) &&
+                       !find_record(planner->arena, all, statement, *access, loop->counter).fields))
             return false;
     bool may_reorder = !scalar_is_float(statement->value->type) || loop->may_reassociate ||
                        planner->region->permissions.reassociate;
@@ -460,6 +477,14 @@ static bool gcc_vectorises(const struct fragment *fragment, int member)
     return true;
 }
 
+static bool has_reals(const struct expr *expr)
+{
+    bool has = scalar_is_float(expr->type);
+    for (int o = 0; o < expr->arity; o++)
+        has = has || has_reals(expr->operand[o]);
+    return has;
+}
+
 struct node price_as_written(const struct fragment *fragment)
 {
     const struct planner *planner = fragment->planner;
@@ -468,20 +493,21 @@ struct node price_as_written(const struct fragment *fragment)
                           .vectors = 1,
                           .lanes = 1,
                           .is_source = true};
-    int widest = 4;
+    int widest = 2; /* GCC narrows integer arithmetic to what is stored */
     for (int s = 0; s < source.statements.count; s++) {
         const struct statement *statement = source.statements.at[s];
         struct tensor *written = statement->write->tensor;
         if (!statement->write->address && written->rank == written->scope_rank)
             PUSH(planner->arena, source.registers, written);
-        widest = scalar_bytes(written->type) > widest ? scalar_bytes(written->type) : widest;
+        widest =
+            (int)fmax(widest, fmax(scalar_bytes(written->type), 4 * has_reals(statement->value)));
         if (!statement->depth || is_reordered(&source, statement))
             continue;
         bool vectorised = planner->request->gcc_vector_bytes > 0;
         for (int other = 0; other < source.statements.count && vectorised; other++)
             if (statements_common_depth(statement, source.statements.at[other]) == statement->depth)
                 vectorised = source.statements.at[other]->depth == statement->depth &&
-                             gcc_vectorises(fragment, other);
+                             gcc_vectorises(fragment, source.statements, other);
         if (vectorised)
             PUSH(planner->arena, source.reordered, statement->loop[statement->depth - 1]);
     }

@@ -10,6 +10,8 @@
 #include "passes/plan/align.h"
 #include "passes/plan/tile.h"
 
+#include <math.h>
+
 struct renaming {
     struct symbol *from;
     const struct poly *to;
@@ -66,16 +68,23 @@ static void unify_axis(struct gathering *g, const struct alignment *alignment)
     }
 }
 
-/* A lower bound that moves with the axes while the number of steps stays the same, or null. */
+/* The lower bound that leaves the fewest steps, among those whose number stays the same, if it
+   moves with the axes; or null. */
 static const struct poly *moving_start(struct bounds bounds, struct symbols axes,
                                        struct symbols serial)
 {
+    const struct poly *start = NULL;
+    double fewest = INFINITY;
     FOR_EACH (lower, bounds.lower)
-        FOR_EACH (upper, bounds.upper)
-            if (poly_uses_any(*lower, axes) && !poly_uses_any(*lower, serial) &&
-                !poly_varies(poly_sub(*upper, *lower)))
-                return *lower;
-    return NULL;
+        FOR_EACH (upper, bounds.upper) {
+            const struct poly *steps = poly_sub(*upper, *lower);
+            if (!poly_uses_any(*lower, serial) && !poly_varies(steps) &&
+                poly_estimate(steps) < fewest) {
+                start = *lower;
+                fewest = poly_estimate(steps);
+            }
+        }
+    return start && poly_uses_any(start, axes) ? start : NULL;
 }
 
 /* for (k = i; k < i + taps; k++) is counted from 0, so that all lanes step together. */
@@ -86,8 +95,12 @@ static void straighten_loops(struct gathering *g, struct symbols axes)
         for (int d = s ? statements_common_depth(all.at[s - 1], all.at[s]) : 0;
              d < all.at[s]->depth; d++) {
             const struct loop *loop = all.at[s]->loop[d];
-            const struct poly *start = moving_start((struct bounds){loop->lower, loop->upper}, axes,
-                                                    statement_counters(g->arena, all.at[s]));
+            const struct poly *start =
+                moving_start(bounds_on(g->arena,
+                                       polys_join(g->arena, loop_constraints(g->arena, loop),
+                                                  all.at[s]->conditions),
+                                       loop->counter),
+                             axes, statement_counters(g->arena, all.at[s]));
             if (start)
                 rename_in(g, loop_start(all, s, 0), loop_end(all, s, 0), loop->counter,
                           poly_add(poly_symbol(g->arena, loop->counter), start));

@@ -43,39 +43,47 @@ static const struct expr *read_held(const struct expr *expr, void *context)
     return NULL;
 }
 
-/* Whether it runs at least once at every point of the tile's axes. */
-static bool always_runs(struct arena *arena, const struct statement *statement, struct polys facts)
+/* Finds the points of the tile's axes at which it runs at least once. */
+static bool find_reach(struct arena *arena, const struct statement *statement, struct polys facts,
+                       struct polys *reach)
 {
     if (statement->predicate || statement->conditions.count)
         return false;
     struct projection where = project_out(arena, statement_domain(arena, statement),
                                           statement_counters(arena, statement));
-    return where.exact && !where.required.count &&
-           !without_implied(arena, where.constraints, facts).count;
+    *reach = without_implied(arena, where.constraints, facts);
+    return where.exact && !where.required.count;
 }
 
 void hoist_invariants(const struct fragment *fragment, struct tile *tile)
 {
     struct arena *arena = fragment->planner->arena;
     struct statements all = tile->statements, changed = {0};
+    struct polys facts =
+        polys_join(arena, fragment->context, axes_constraints(arena, tile_axes(arena, tile)));
     tile->registers.capacity = tile->registers.count;
     for (int first = 0, end; first < all.count; first = end) {
         end = loop_end(all, first, 0);
         struct hoister hoister = {.arena = arena, .tile = tile};
+        struct polys reach = {0};
         for (int s = first; s < end && all.at[s]->depth; s++) {
             int before = hoister.hoisted.count;
             hoister.statement = all.at[s];
             find_invariants(&hoister, all.at[s]->value);
-            if (hoister.hoisted.count > before && !always_runs(arena, all.at[s], fragment->context))
+            /* Only a statement directly in the loop runs wherever any other in it does. */
+            if (hoister.hoisted.count > before && (!find_reach(arena, all.at[s], facts, &reach) ||
+                                                   (reach.count && all.at[s]->depth > 1)))
                 hoister.hoisted.count = before;
-        }
-        FOR_EACH (invariant, hoister.hoisted) {
-            struct statement load = {.write =
-                                         new_register(arena, tile, "invariant", (*invariant)->type),
-                                     .value = *invariant,
-                                     .place = all.at[first]->place};
-            PUSH(arena, changed, CLONE(arena, struct statement, &load));
-            PUSH(arena, hoister.held, expr_read(arena, load.write));
+            for (int h = before; h < hoister.hoisted.count; h++) {
+                const struct expr *invariant = hoister.hoisted.at[h];
+                struct statement load = {
+                    .conditions = reach,
+                    .write = new_register(arena, tile, "invariant", invariant->type),
+                    .value = invariant,
+                    .place = all.at[first]->place};
+                PUSH(arena, changed, CLONE(arena, struct statement, &load));
+                PUSH(arena, hoister.held, expr_read(arena, load.write));
+            }
         }
         for (int s = first; s < end; s++) {
             struct statement *statement = CLONE(arena, struct statement, all.at[s]);

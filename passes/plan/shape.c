@@ -1,5 +1,6 @@
 /* Tries each way of laying a tile's axes across rows and lanes, and keeps the cheapest. */
 #include "passes/plan/cost.h"
+#include "passes/plan/records.h"
 #include "passes/plan/search.h"
 #include "passes/plan/tile.h"
 
@@ -245,6 +246,8 @@ const struct node *shape_tile(const struct fragment *fragment, const struct tile
             PUSH(arena, tile->outer, gathered->outer.at[a]);
     if (!choose_sizes(fragment->planner, tile) || !conditions_allow(arena, tile))
         return NULL;
+    if (tile->lane.counter)
+        group_stored_fields(arena, tile);
     if (tile->lane.counter && !tile->row.counter)
         hoist_invariants(fragment, tile);
     if (tile->lane.counter)
@@ -296,6 +299,7 @@ const struct node *plan_tile(const struct fragment *fragment)
         return NULL;
     promote_to_registers(fragment, links, &gathered);
     coalesce_axes(fragment, &gathered);
+    unroll_fields(arena, &gathered);
     pair_products(arena, &gathered);
     struct ranking ranking = {0};
     /* Inner axes come first, and so win ties. */

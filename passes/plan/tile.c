@@ -191,6 +191,16 @@ struct statements statements_substitute(struct statements statements, const stru
     return changed;
 }
 
+struct tile tile_substitute(struct tile tile, const struct symbol *symbol, const struct poly *value)
+{
+    struct accesses unstable = tile.unstable;
+    tile.statements = statements_substitute(tile.statements, symbol, value);
+    tile.unstable = (struct accesses){0};
+    FOR_EACH (access, unstable)
+        PUSH(value->arena, tile.unstable, access_substitute(*access, symbol, value));
+    return tile;
+}
+
 const struct access *new_register(struct arena *arena, struct tile *tile, const char *name,
                                   enum scalar type)
 {
@@ -212,6 +222,15 @@ bool has_many_loops(const struct tile *tile)
     for (int s = 0; s < tile->statements.count; s = loop_end(tile->statements, s, 0))
         loops += tile->statements.at[s]->depth > 0;
     return loops > 2;
+}
+
+bool allows_long_runs(const struct tile *tile, struct statements body)
+{
+    enum { MOST_NODES = 40 };
+    int size = 0;
+    FOR_EACH (statement, body)
+        size += (*statement)->value->op == OP_DOT2 ? MOST_NODES + 1 : (*statement)->value->size;
+    return size <= MOST_NODES && !tile->row.counter && !tile->is_cold;
 }
 
 bool is_streaming(const struct tile *tile)
@@ -273,30 +292,6 @@ void collect_sure_reads(struct arena *arena, const struct expr *expr, struct acc
         expr_collect_reads(arena, expr, reads);
     for (int o = 0; o < sure_operands(expr); o++)
         collect_sure_reads(arena, expr->operand[o], reads);
-}
-
-struct record find_record(struct arena *arena, const struct statement *statement,
-                          const struct access *access, const struct symbol *counter)
-{
-    enum { MOST_FIELDS = 4 };
-    const struct poly *stride = access->address ? poly_coefficient(access->address, counter) : NULL;
-    int64_t step, apart, bytes = scalar_bytes(access->tensor->type);
-    if (!stride || statement->predicate || !poly_is_constant(stride, &step) || step % bytes ||
-        step <= bytes || step > MOST_FIELDS * bytes)
-        return (struct record){0};
-    struct accesses reads = {0};
-    collect_sure_reads(arena, statement->value, &reads);
-    unsigned is_read = 0; /* by distance from the access, which has bit MOST_FIELDS */
-    FOR_EACH (read, reads)
-        if ((*read)->tensor == access->tensor &&
-            poly_is_constant(poly_sub((*read)->address, access->address), &apart) &&
-            apart % bytes == 0 && apart > -step && apart < step)
-            is_read |= 1U << (MOST_FIELDS + apart / bytes);
-    int fields = (int)(step / bytes);
-    for (int field = fields - 1; field >= 0; field--)
-        if (!(~is_read >> (MOST_FIELDS - field) & ((1U << fields) - 1)))
-            return (struct record){fields, field};
-    return (struct record){0};
 }
 
 const struct expr *accumulated_term(const struct statement *statement, enum op *op)

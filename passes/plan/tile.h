@@ -51,12 +51,17 @@ struct statements innermost_body(struct statements statements, int first);
 /* In its loops' bounds too. */
 struct statements statements_substitute(struct statements statements, const struct symbol *symbol,
                                         const struct poly *value);
+struct tile tile_substitute(struct tile tile, const struct symbol *symbol,
+                            const struct poly *value);
 const struct access *new_register(struct arena *arena, struct tile *tile, const char *name,
                                   enum scalar type);
 /* How many of its operands are evaluated whenever it is. */
 int sure_operands(const struct expr *expr);
 /* One after another.  Only one of them gets cache blocks, and each frame has the code of all. */
 bool has_many_loops(const struct tile *tile);
+/* Whether a loop's body may be written out for all the steps that 16 bytes serve.  Pairs of
+   integer products do better along the loop. */
+bool allows_long_runs(const struct tile *tile, struct statements body);
 bool is_streaming(const struct tile *tile); /* it has lanes, but no rows and no loops */
 bool is_panel(const struct access *access);
 bool accesses_hold(struct accesses accesses, const struct access *access);
@@ -68,14 +73,6 @@ bool may_read_ahead(const struct tile *tile, const struct access *access);
 const struct poly *access_stride(struct arena *arena, const struct access *access,
                                  const struct symbol *counter);
 bool is_contiguous(struct arena *arena, const struct access *access, const struct symbol *counter);
-/* Where each step of the counter reads all of a few neighbours, as red, green and blue are read. */
-struct record {
-    int fields; /* 0 where it does not */
-    int field;  /* that the access reads */
-};
-
-struct record find_record(struct arena *arena, const struct statement *statement,
-                          const struct access *access, const struct symbol *counter);
 /* Appends the reads that are made whenever the expression is evaluated. */
 void collect_sure_reads(struct arena *arena, const struct expr *expr, struct accesses *reads);
 /* Whether one step of the counter takes the access several cache lines on. */

@@ -1,5 +1,6 @@
 /* How much data statements touch, and how much of it misses each cache. */
 #include "passes/plan/cost.h"
+#include "passes/plan/records.h"
 #include "passes/plan/tile.h"
 
 #include "archdb/cpu.h"
@@ -17,17 +18,22 @@ int cache_bytes(const struct cpu *cpu, int level)
     return bytes[level] > 0 ? bytes[level] : typical[level];
 }
 
-/* Over the loops from `first` inwards.  Loops with one stride, as in x[i + k], overlap. */
+/* Over the loops from `first` inwards.  Loops with one stride, as in x[i + k], overlap.  What lies
+   between the elements comes too, unless an outer loop uses it and `by_lines` is false. */
 static double access_footprint(struct arena *arena, const struct access *access,
                                const struct measure *m, int first, bool by_lines)
 {
     double stride[MAX_DEPTH], trips[MAX_DEPTH], elements = 1, finest = CACHE_LINE_BYTES;
     int count = 0, bytes = scalar_bytes(access->tensor->type);
-    for (int d = first; d < m->depth; d++) {
+    for (int d = by_lines ? first : 0; d < m->depth; d++) {
         if (!access_uses(access, m->counter[d]))
             continue;
         const struct poly *step = access_stride(arena, access, m->counter[d]);
         stride[count] = step ? fabs(poly_estimate(step)) : 1e9 + d;
+        if (d < first) {
+            finest = fmin(finest, stride[count]);
+            continue;
+        }
         /* Arrays that trade places at each step. */
         if (!step && access->address && poly_period(access->address, m->counter[d])) {
             elements *= poly_period(access->address, m->counter[d]);
@@ -42,7 +48,8 @@ static double access_footprint(struct arena *arena, const struct access *access,
     }
     for (int d = 0; d < count; d++)
         elements *= trips[d];
-    return elements * (by_lines && count ? fmax(finest, bytes) : bytes);
+    return elements *
+           (count && (by_lines || finest <= MOST_FIELDS * bytes) ? fmax(finest, bytes) : bytes);
 }
 
 static void use(struct arena *arena, struct usages *usages, const struct tensor *tensor,

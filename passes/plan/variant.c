@@ -68,17 +68,6 @@ static struct symbol *lane_stride(struct arena *arena, const struct tile *tile)
     return NULL;
 }
 
-static struct tile tile_substitute(struct tile tile, const struct symbol *symbol,
-                                   const struct poly *value)
-{
-    struct accesses unstable = tile.unstable;
-    tile.statements = statements_substitute(tile.statements, symbol, value);
-    tile.unstable = (struct accesses){0};
-    FOR_EACH (access, unstable)
-        PUSH(value->arena, tile.unstable, access_substitute(*access, symbol, value));
-    return tile;
-}
-
 static const struct node *if_stride(const struct node *general, const struct node *rest,
                                     struct symbol *stride, int value)
 {

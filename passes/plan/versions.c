@@ -93,6 +93,22 @@ static struct version better(const struct fragment *whole, struct version best,
     return cheaper(whole, best.root, draft.root) == best.root ? best : draft;
 }
 
+/* With loops that are counted another way.  Later versions start from the same `statements`. */
+static struct version with_loops(const struct fragment *whole, struct version best,
+                                 struct statements *statements, struct statements other)
+{
+    struct planner *planner = whole->planner;
+    if (!other.count)
+        return best;
+    struct version draft = draft_of(planner, best);
+    draft.privatised = without_dead_statements(
+        planner->arena, privatise(planner->solver, other, planner->region->known, false));
+    draft = better(whole, best, draft, VERSION_GAIN);
+    if (draft.root != best.root)
+        *statements = other;
+    return draft;
+}
+
 /* Expanding an array over a loop frees that loop's rounds, but rules out plans that need the array
    whole, so both are tried. */
 static struct version with_arrays_expanded(const struct fragment *whole, struct version best,
@@ -228,13 +244,17 @@ static const struct node *with_chains(struct planner *planner, struct privatised
 struct version best_version(const struct fragment *whole, struct version written,
                             struct statements statements)
 {
-    struct version best = with_arrays_expanded(whole, written, statements);
+    struct arena *arena = whole->planner->arena;
+    struct version best =
+        with_loops(whole, written, &statements, split_at_skipped_step(arena, statements));
+    best = with_loops(whole, best, &statements, shift_scattered_sums(arena, statements));
+    best = with_arrays_expanded(whole, best, statements);
     best = with_recomputation(whole, best);
     best = with_one_pass_softmax(whole, best);
     best = with_layouts(whole, best);
     const struct node *one_order = best.root;
     best.root = with_chains(whole->planner, written.privatised, one_order, CHAIN_LINKS);
     if (best.root != one_order)
-        name_once(whole->planner->arena, &best.float_changes, "matrix chain reordered");
+        name_once(arena, &best.float_changes, "matrix chain reordered");
     return best;
 }

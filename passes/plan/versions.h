@@ -19,6 +19,10 @@ struct version best_version(const struct fragment *whole, struct version written
 
 /* Each of these returns no statements where it has nothing to offer. */
 
+/* Splits the first loop that a test such as `j != i` leaves one step out of. */
+struct statements split_at_skipped_step(struct arena *arena, struct statements all);
+/* Counts the inner loop of each sum such as `c[i + j] += ...` by its subscript. */
+struct statements shift_scattered_sums(struct arena *arena, struct statements all);
 /* Computes the `wanted` temporaries again wherever they are read, in up to `most` operations. */
 struct privatised recompute_temporaries(const struct planner *planner, struct privatised privatised,
                                         struct tensors wanted, int most, bool *tied);

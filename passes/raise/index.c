@@ -88,10 +88,19 @@ static const struct poly *truncated_quotient(struct raising *r, const struct ssa
     return floor_quotient(top, bottom);
 }
 
+/* GCC's scalar evolution stops at a division, even one that comes out whole at every step. */
+static void note_division(struct raising *r, const struct ssa_value *value, const struct poly *top)
+{
+    if (!value->is_exact && is_inside(r, value))
+        FOR_EACH (loop, context_of(r, value)->scope->loops)
+            (*loop)->is_disguised |= poly_uses(top, (*loop)->counter);
+}
+
 static struct index division_index(struct raising *r, const struct ssa_value *value)
 {
     const struct poly *top = exact_operand(r, value, 0), *bottom = exact_operand(r, value, 1);
     const struct poly *quotient = truncated_quotient(r, value, top, bottom);
+    note_division(r, value, top);
     return (struct index){
         value->op == OP_DIV ? quotient : poly_sub(top, poly_mul(quotient, bottom)), true};
 }
@@ -122,7 +131,9 @@ static struct index shift_index(struct raising *r, const struct ssa_value *value
     const struct poly *power = poly_constant(r->arena, (int64_t)1 << count);
     if (value->op == OP_SHL)
         return (struct index){poly_mul(operand_index(r, value, 0).poly, power), false};
-    return (struct index){poly_quotient(exact_operand(r, value, 0), power), true};
+    const struct poly *top = exact_operand(r, value, 0);
+    note_division(r, value, top);
+    return (struct index){poly_quotient(top, power), true};
 }
 
 /* x & 7 and x & -8. */

@@ -63,7 +63,8 @@ class Einsum:
 def into_scalars(k):
     c, e = k.choose, Einsum(k)
     count = c.rarely("factors", 20, 2, 1, 3)
-    factors = e.factors([c.rarely("type", 8, k.real, "float", "double") for _ in range(count)])
+    types = ["float", "double", "int8_t", "uint8_t", "int16_t"]
+    factors = e.factors([c.rarely("type", 16, k.real, *types) for _ in range(count)])
     folds = [Reduction(k) for _ in range(c.rarely("results", 15, 1, 2, 3))]
     results = [e.operand(e.free) for _ in folds]
     with e.open(c.shuffled("order", e.free)):
