@@ -115,7 +115,7 @@ const struct access *access_substitute(const struct access *access, const struct
         differs |= changed.subscript[d] != access->subscript[d];
     }
     /* The user's spelling no longer holds once a counter has been shifted. */
-    if (symbol->kind == SYMBOL_COUNTER && !poly_as_symbol(value))
+    if (symbol->kind == SYMBOL_COUNTER && !poly_as_symbol(value) && poly_varies(value))
         changed.text = NULL;
     return differs ? CLONE(value->arena, struct access, &changed) : access;
 }

@@ -1,5 +1,6 @@
 #include "passes/lower/guard_rows.h"
 
+#include "passes/ir/target.h"
 #include "passes/lower/system.h"
 
 enum { FEW_PAIRS = 4096, WORD_BYTES = 8 };
@@ -111,25 +112,52 @@ void guard_rows_apart(struct builder *b, const struct survey *x, const struct su
     end_block(b);
 }
 
+/* Takes whole vectors from `at` on, and keeps the greatest bits in each lane.  Without their signs,
+   numbers are in the order of their bits. */
+static void scan_magnitudes(struct builder *b, value at, value end, value greatest)
+{
+    int64_t bytes = (int64_t)greatest->lanes * scalar_bytes(greatest->type);
+    value here = begin_for(b, at, binary(b, OP_SUB, end, integer(b, bytes - 1)), integer(b, bytes));
+    value bits =
+        binary(b, OP_AND, load(b, greatest->type, greatest->lanes, here, 0),
+               exact_constant(b, greatest->type, greatest->lanes,
+                              (union number){.integer = INT64_MAX >>
+                                                        (64 - 8 * scalar_bytes(greatest->type))}));
+    assign(b, greatest, binary(b, OP_MAX, greatest, bits));
+    assign(b, at, binary(b, OP_ADD, here, integer(b, bytes)));
+    end_block(b);
+}
+
 void guard_moderate(struct builder *b, const struct span *span, const struct expr *limit,
                     const char *reason)
 {
-    /* Without their signs, numbers are in the order of their bits. */
-    enum scalar bits = scalar_integer(scalar_bytes(limit->type), false);
-    value one = constant(b, bits, 1, 1), greatest = copy_of(b, constant(b, bits, 1, 0));
-    const struct poly *address = span->low;
+    enum scalar bits = scalar_integer(scalar_bytes(limit->type), true);
+    int lanes = b->kernel->target->vector_bytes / scalar_bytes(bits), open = b->open.count;
+    value in_lanes = copy_of(b, constant(b, bits, lanes, 0)),
+          alone = copy_of(b, constant(b, bits, 1, 0));
+    const struct poly *low = span->low, *width = poly_sub(span->high, span->low);
+    bool is_run = false;
     for (int d = 0; d < span->depth; d++) {
         const struct loop *loop = &span->loop[d];
-        value first = evaluate(b, loop->lower.at[0]), end = evaluate(b, loop->upper.at[0]);
-        address = poly_substitute(address, loop->counter,
-                                  poly_of(b, begin_for(b, first, end, integer(b, 1)), NULL));
+        const struct poly *stride = poly_coefficient(span->low, loop->counter),
+                          *first = loop->lower.at[0];
+        if (!is_run && stride && poly_equal(stride, width)) {
+            is_run = true;
+            width = poly_mul(width, poly_sub(loop->upper.at[0], first));
+        } else
+            first = poly_of(
+                b, begin_for(b, evaluate(b, first), evaluate(b, loop->upper.at[0]), integer(b, 1)),
+                NULL);
+        low = poly_substitute(low, loop->counter, first);
     }
-    value element = binary(b, OP_SHL, load(b, bits, 1, evaluate(b, address), 0), one);
-    assign(b, greatest, binary(b, OP_MAX, greatest, element));
-    for (int d = 0; d < span->depth; d++)
-        end_block(b);
-    value too_much = binary(b, OP_SHL, bitcast(b, bits, evaluate_invariant(b, limit)), one);
-    give_up_if(b, binary(b, OP_GE, greatest, too_much), reason);
+    value at = copy_of(b, evaluate(b, low)), end = evaluate(b, poly_add(low, width));
+    if (is_run)
+        scan_magnitudes(b, at, end, in_lanes);
+    scan_magnitudes(b, at, end, alone);
+    end_blocks(b, open);
+    value too_much = bitcast(b, bits, evaluate_invariant(b, limit));
+    value is_any = any_lane(b, binary(b, OP_GE, in_lanes, broadcast(b, lanes, too_much)));
+    give_up_if(b, binary(b, OP_OR, is_any, binary(b, OP_GE, alone, too_much)), reason);
 }
 
 static struct row stored_row(struct builder *b, value address)

@@ -23,6 +23,7 @@ enum {
     ENTRY_CYCLES = 15,
     BLOCKED_ENTRY_CYCLES = 150,
     DISPATCH_WIDTH = 5,
+    MASKED_LANE_OPERATIONS = 8,
     FORWARDING_CYCLES = 8, /* from a store to the load that needs it */
 };
 
@@ -35,6 +36,7 @@ struct meter {
     const struct statement *statement;
     int lanes;
     const struct symbol *lane;
+    bool is_masked; /* what is being charged runs in some lanes only */
     double arithmetic, loads, stores, slow, calls, bytes, flops;
     struct exprs seen;
     struct spreads LIST(int) spreads;
@@ -111,7 +113,11 @@ static void charge_access(struct meter *meter, const struct expr *read, bool is_
     double count = instances(meter, spread), lanes = spread & ACROSS_LANES ? meter->lanes : 1;
     double moves = 1;
     meter->bytes += count * lanes * bytes;
-    if (lanes > 1 && !is_contiguous(meter->planner->arena, access, meter->lane)) {
+    bool is_dense = lanes == 1 || is_contiguous(meter->planner->arena, access, meter->lane);
+    /* It then goes a lane at a time, through memory. */
+    if (lanes > 1 && meter->is_masked && !is_panel(access) && (!is_dense || bytes < 4))
+        meter->arithmetic += count * MASKED_LANE_OPERATIONS * lanes;
+    else if (!is_dense) {
         bool in_blocks = !is_store && is_transposed(meter, access);
         struct statements all = meter->tile->statements;
         int fields = (is_store ? find_stored_record : find_record)(
@@ -177,8 +183,13 @@ static int charge(struct meter *meter, const struct expr *expr)
         if (expr_equal(meter->seen.at[e], expr))
             return meter->spreads.at[e];
     int spread = expr->arity ? 0 : spread_of(meter, expr);
-    for (int o = 0; o < expr->arity; o++)
+    bool was_masked = meter->is_masked;
+    for (int o = 0; o < expr->arity; o++) {
         spread |= charge(meter, expr->operand[o]);
+        if (!o && sure_operands(expr) < expr->arity)
+            meter->is_masked |= spread & ACROSS_LANES && !meter->tile->is_source;
+    }
+    meter->is_masked = was_masked;
     if (expr->kind == EXPR_READ)
         charge_access(meter, expr, false);
     else if (expr->arity)
@@ -311,12 +322,13 @@ static void charge_statement(const struct planner *planner, const struct tile *t
         meter.lanes = tile->reordered_lanes;
         meter.lane = statement->loop[statement->depth - 1]->counter;
     }
+    bool is_tested = tile->is_source ? tests_each_step(statement) : statement->predicate != NULL;
+    meter.is_masked =
+        is_tested && charge(&meter, statement->predicate) & ACROSS_LANES && meter.lanes > 1;
     charge(&meter, statement->value);
     charge_access(&meter, expr_read(arena, statement->write), true);
-    if (tile->is_source ? tests_each_step(statement) : statement->predicate != NULL) {
-        int spread = charge(&meter, statement->predicate);
-        meter.arithmetic *= spread & ACROSS_LANES && meter.lanes > 1 ? 2 : 1.2;
-    }
+    if (is_tested)
+        meter.arithmetic *= meter.is_masked ? 2 : 1.2;
     struct measure m = measure(arena, tile_axes(arena, tile), statement);
     double steps = steps_of(&meter, &m), issue = issue_cycles(&meter) * edge_factor(&meter, &m);
     double inner_steps =
@@ -430,15 +442,19 @@ void price_sequence(const struct fragment *fragment, struct node *node)
     node->cycles = cost_cycles(&node->cost, fragment->planner->target->cpu);
 }
 
-static bool stops_gcc(const struct expr *expr, const struct permissions *permissions)
+static bool stops_gcc(const struct expr *expr, const struct symbol *counter,
+                      const struct permissions *permissions)
 {
+    if (expr->kind != EXPR_CALL && !expr_uses(expr, counter))
+        return false;
     if (expr->kind == EXPR_CALL)
         return !expr->callee->vector_name[0] &&
                (!expr->callee->is_sqrt || expr->callee->errno_values);
     for (int o = 0; o < expr->arity; o++) {
         bool may_trap = expr->kind == EXPR_OP && expr->op == OP_SELECT && o &&
                         expr->operand[o]->arity && scalar_is_float(expr->type);
-        if ((may_trap && !permissions->speculate) || stops_gcc(expr->operand[o], permissions))
+        if ((may_trap && !permissions->speculate) ||
+            stops_gcc(expr->operand[o], counter, permissions))
             return true;
     }
     return false;
@@ -452,7 +468,7 @@ static bool gcc_vectorises(const struct fragment *fragment, struct statements al
     const struct statement *statement = fragment->members.at[member].statement;
     const struct loop *loop = statement->loop[statement->depth - 1];
     if (loop->is_disguised || tests_each_step(statement) ||
-        stops_gcc(statement->value, &planner->region->permissions))
+        stops_gcc(statement->value, loop->counter, &planner->region->permissions))
         return false;
     FOR_EACH (condition, statement->conditions)
         if (poly_uses(*condition, loop->counter))

@@ -79,7 +79,7 @@ static const struct poly *moving_start(struct bounds bounds, struct symbols axes
         FOR_EACH (upper, bounds.upper) {
             const struct poly *steps = poly_sub(*upper, *lower);
             if (!poly_uses_any(*lower, serial) && !poly_varies(steps) &&
-                poly_estimate(steps) < fewest) {
+                poly_estimate(steps) < fewest + poly_uses_any(*lower, axes)) {
                 start = *lower;
                 fewest = poly_estimate(steps);
             }

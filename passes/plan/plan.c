@@ -1,6 +1,7 @@
 /* From a region to its plan, and whether that plan is worth having. */
 #include "passes/plan/plan.h"
 
+#include "passes/ir/assumptions.h"
 #include "passes/plan/algebra.h"
 #include "passes/plan/boxes.h"
 #include "passes/plan/cost.h"
@@ -99,9 +100,29 @@ static struct refusal why_not(const struct fragment *whole)
     return refuse(region->place, "GCC's own code is predicted to be about as fast", NULL);
 }
 
-static bool pays(const struct region *region, const struct plan *plan, const struct node *source,
+/* The guard reads the operands of complex products once more. */
+static double scan_cycles(const struct fragment *whole)
+{
+    enum { BYTES_PER_CYCLE = 12 };
+    const struct assumptions *assumptions = whole->planner->region->assumptions;
+    double bytes = 0;
+    for (int a = 0; assumptions && a < assumptions->count; a++) {
+        const struct span *span = assumptions->at[a].span[0];
+        if (assumptions->at[a].kind != ASSUME_MODERATE)
+            continue;
+        double own = poly_estimate(poly_sub(span->high, span->low));
+        for (int d = 0; d < span->depth; d++)
+            own *= fmax(
+                poly_estimate(poly_sub(span->loop[d].upper.at[0], span->loop[d].lower.at[0])), 1);
+        bytes += own;
+    }
+    return bytes / BYTES_PER_CYCLE + stream_cycles(whole, bytes, RESOURCE_L2_BYTES);
+}
+
+static bool pays(const struct fragment *whole, const struct plan *plan, const struct node *source,
                  const struct node *root)
 {
+    const struct region *region = whole->planner->region;
     FOR_EACH (size, plan->worthwhile)
         if (poly_is_constant(*size, NULL) && poly_estimate(*size) < 0)
             return false;
@@ -109,7 +130,7 @@ static bool pays(const struct region *region, const struct plan *plan, const str
     double gain = is_lone_loop(region)     ? LONE_LOOP_GAIN
                   : region->nest_count > 1 ? FUSED_GAIN
                                            : LEAST_GAIN;
-    return !is_trivial(region) && source->cycles >= gain * root->cycles;
+    return !is_trivial(region) && source->cycles >= gain * (root->cycles + scan_cycles(whole));
 }
 
 /* A run of nests that is too long to search may still fuse by halves. */
@@ -177,7 +198,7 @@ static struct plan *plan_statements(struct arena *arena, const struct region *re
         plan->refusal = refuse(region->place, "its subscripts are too intricate", NULL);
     else if (!root && is_over_budget(&planner))
         plan->refusal = refuse(region->place, "the search for a plan is over its budget", NULL);
-    else if (!root || !(request->force || pays(region, plan, &source, root)))
+    else if (!root || !(request->force || pays(&whole, plan, &source, root)))
         plan->refusal = why_not(&whole);
     else {
         plan->root = add_variants(arena, root,

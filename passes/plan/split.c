@@ -1,4 +1,4 @@
-/* Splits a loop at the one step that a test leaves out.
+/* Splits a loop at the one step that a test sets apart.
 
        for (j = 0; j < n; j++)                 for (j = 0; j < i; j++)     force += pull(i, j);
            if (j != i) force += pull(i, j);    for (j = i + 1; j < n; j++) force += pull(i, j);
@@ -32,27 +32,22 @@ static double reach_of(const struct poly *poly, int sign)
     return sum;
 }
 
-/* The difference that a test holds to be nonzero, or null.  In `(char)i != (char)j` there is none.
- */
-static const struct poly *tested_gap(const struct statement *statement, const struct expr *test)
+static bool is_equality(const struct expr *test)
 {
-    bool is_negated = test->kind == EXPR_OP && test->op == OP_NOT;
-    test = is_negated ? test->operand[0] : test;
-    if (test->kind != EXPR_OP || test->op != (is_negated ? OP_EQ : OP_NE) ||
-        test->operand[0]->kind != EXPR_INDEX || test->operand[1]->kind != EXPR_INDEX)
-        return NULL;
-    const struct poly *gap = poly_sub(test->operand[0]->index, test->operand[1]->index);
-    enum scalar type = test->operand[0]->type;
-    if (type == SCALAR_BOOL || scalar_is_float(type))
-        return NULL;
-    struct range range = bounds_range(position_bounds(statement, gap));
-    bool is_plain =
-        poly_as_symbol(test->operand[0]->index) && poly_as_symbol(test->operand[1]->index);
-    bool cannot_wrap = (scalar_bytes(type) == 8 && is_plain) ||
-                       (range.lower && range.upper &&
-                        fmax(reach_of(range.lower, -1), reach_of(range.upper, 1) - 1) <
-                            ldexp(1, 8 * scalar_bytes(type)));
-    return cannot_wrap ? gap : NULL;
+    return test->kind == EXPR_OP && (test->op == OP_EQ || test->op == OP_NE);
+}
+
+/* Whether its operands are equal only where their polynomials are, unlike `(char)i == (char)j`. */
+static bool is_exact_test(struct statement loops, const struct expr *test, const struct poly *gap)
+{
+    int bytes = scalar_bytes(test->operand[0]->type);
+    if (bytes == 8 && poly_as_symbol(test->operand[0]->index) &&
+        poly_as_symbol(test->operand[1]->index))
+        return true;
+    loops.conditions = (struct polys){0};
+    struct range range = bounds_range(position_bounds(&loops, gap));
+    return range.lower && range.upper &&
+           fmax(reach_of(range.lower, -1), reach_of(range.upper, 1) - 1) < ldexp(1, 8 * bytes);
 }
 
 static const struct access *to_copy(const struct access *access, void *copy)
@@ -104,80 +99,114 @@ static struct statements copy_loop(struct arena *arena, struct statements body, 
 
 struct cut {
     struct arena *arena;
-    const struct expr *test;
+    const struct expr *test;  /* an equality, or its opposite */
     int first, end, depth;    /* the loop */
-    const struct poly *point; /* the step that fails the test */
+    const struct poly *point; /* the step where the two are equal */
+    int side; /* of a piece: -1 for the steps before that, 0 for it and 1 for those after */
 };
 
-/* What is left of a predicate that begins with the test; the predicate itself if it does not. */
-static const struct expr *after_test(const struct cut *cut, const struct expr *predicate)
-{
-    if (!predicate || expr_equal(predicate, cut->test))
-        return NULL;
-    if (predicate->kind != EXPR_OP || predicate->op != OP_AND)
-        return predicate;
-    const struct expr *left = after_test(cut, predicate->operand[0]);
-    return left == predicate->operand[0] ? predicate
-           : left ? expr_op(cut->arena, OP_AND, SCALAR_BOOL, left, predicate->operand[1], NULL)
-                  : predicate->operand[1];
-}
-
-static bool is_tested(const struct cut *cut, const struct statement *statement)
-{
-    return after_test(cut, statement->predicate) != statement->predicate;
-}
-
-/* As `t` would in `y = j != i ? t : 0`, at the step that does not set it. */
-static bool leaves_unset(const struct cut *cut, struct statements all)
-{
-    for (int writer = cut->first; writer < cut->end; writer++)
-        for (int s = cut->first; s < cut->end; s++)
-            if (is_tested(cut, all.at[writer]) && !is_tested(cut, all.at[s]) &&
-                is_of_one_step(all.at[writer]->write->tensor, cut->depth) &&
-                statement_touches(all.at[s], all.at[writer]->write->tensor))
-                return true;
-    return false;
-}
-
-static bool find_cut(struct statements all, int s, struct cut *cut)
+static bool cuts_at(struct statements all, int s, const struct expr *test, struct cut *cut)
 {
     const struct statement *statement = all.at[s];
-    cut->test = statement->predicate;
-    while (cut->test && cut->test->kind == EXPR_OP && cut->test->op == OP_AND)
-        cut->test = cut->test->operand[0];
-    const struct poly *gap = cut->test ? tested_gap(statement, cut->test) : NULL;
-    cut->depth = statement->depth - 1;
-    while (gap && cut->depth >= 0 && !poly_uses(gap, statement->loop[cut->depth]->counter))
-        cut->depth--;
-    const struct symbol *counter =
-        gap && cut->depth >= 0 ? statement->loop[cut->depth]->counter : NULL;
-    int direction = counter ? bound_direction(gap, counter) : 0;
-    if (!direction || !poly_is(poly_coefficient(gap, counter), direction))
+    if (!is_equality(test) || test->operand[0]->kind != EXPR_INDEX ||
+        test->operand[1]->kind != EXPR_INDEX || test->operand[0]->type == SCALAR_BOOL ||
+        scalar_is_float(test->operand[0]->type))
         return false;
+    const struct poly *gap = poly_sub(test->operand[0]->index, test->operand[1]->index);
+    cut->depth = statement->depth - 1;
+    while (cut->depth >= 0 && !poly_uses(gap, statement->loop[cut->depth]->counter))
+        cut->depth--;
+    const struct symbol *counter = cut->depth >= 0 ? statement->loop[cut->depth]->counter : NULL;
+    int direction = counter ? bound_direction(gap, counter) : 0;
+    struct statement loops = *statement;
+    loops.depth = cut->depth + 1;
+    if (!direction || !poly_is(poly_coefficient(gap, counter), direction) ||
+        !is_exact_test(loops, test, gap))
+        return false;
+    cut->test = test;
     cut->point = bound_from(poly_scale(gap, direction), counter);
     cut->first = loop_start(all, s, cut->depth);
     cut->end = loop_end(all, s, cut->depth);
-    return cut->end - cut->first <= MOST_STATEMENTS && !leaves_unset(cut, all);
+    return cut->end - cut->first <= MOST_STATEMENTS;
 }
 
-/* `side` is -1 for the steps before the point, 0 for that step and 1 for those after it. */
-static struct statements piece_of(const struct cut *cut, struct statements all, int side)
+static bool find_cut(struct statements all, int s, const struct expr *expr, struct cut *cut)
+{
+    bool is_found = expr && cuts_at(all, s, expr, cut);
+    for (int o = 0; expr && o < expr->arity && !is_found; o++)
+        is_found = find_cut(all, s, expr->operand[o], cut);
+    return is_found;
+}
+
+static bool is_flag(const struct expr *expr, bool value)
+{
+    return expr && expr->kind == EXPR_CONSTANT && expr->type == SCALAR_BOOL &&
+           !expr->constant.integer == !value;
+}
+
+/* With the test's outcome in the piece, and what follows from that. */
+static const struct expr *decided(const struct expr *expr, void *context)
+{
+    const struct cut *cut = context;
+    if (expr->kind != EXPR_OP)
+        return NULL;
+    if (is_equality(expr) && expr_equal(expr->operand[0], cut->test->operand[0]) &&
+        expr_equal(expr->operand[1], cut->test->operand[1]))
+        return expr_integer(cut->arena, SCALAR_BOOL, (expr->op == OP_EQ) == !cut->side);
+    if (expr->operand[0]->type != SCALAR_BOOL ||
+        (expr->op != OP_SELECT && expr->op != OP_NOT && expr->op != OP_AND && expr->op != OP_OR))
+        return NULL;
+    const struct expr *first = expr_rewrite(cut->arena, expr->operand[0], decided, context);
+    if (first->kind != EXPR_CONSTANT)
+        return NULL;
+    bool holds = is_flag(first, true);
+    if (expr->op == OP_NOT)
+        return expr_integer(cut->arena, SCALAR_BOOL, !holds);
+    if (expr->op != OP_SELECT && holds == (expr->op == OP_OR))
+        return statement_errno_values(&(struct statement){.value = expr}) ? NULL : first;
+    return expr_rewrite(cut->arena, expr->operand[expr->op == OP_SELECT && !holds ? 2 : 1], decided,
+                        context);
+}
+
+static struct statements piece_of(struct cut *cut, struct statements all)
 {
     struct statements piece = {0};
     struct loop *loop = CLONE(cut->arena, struct loop, all.at[cut->first]->loop[cut->depth]);
     loop->lower.capacity = loop->upper.capacity = 0;
-    if (side >= 0)
-        PUSH(cut->arena, loop->lower, poly_offset(cut->point, side));
-    if (side <= 0)
-        PUSH(cut->arena, loop->upper, poly_offset(cut->point, side + 1));
+    if (cut->side >= 0)
+        PUSH(cut->arena, loop->lower, poly_offset(cut->point, cut->side));
+    if (cut->side <= 0)
+        PUSH(cut->arena, loop->upper, poly_offset(cut->point, cut->side + 1));
     for (int s = cut->first; s < cut->end; s++) {
         struct statement *statement = CLONE(cut->arena, struct statement, all.at[s]);
         statement->loop[cut->depth] = loop;
-        statement->predicate = after_test(cut, statement->predicate);
-        if (side || !is_tested(cut, all.at[s]))
+        statement->predicate = expr_rewrite(cut->arena, statement->predicate, decided, cut);
+        statement->value = expr_rewrite(cut->arena, statement->value, decided, cut);
+        if (is_flag(statement->predicate, true))
+            statement->predicate = NULL;
+        bool keeps_value = !statement->predicate && statement->value->kind == EXPR_READ &&
+                           !statement->write->address &&
+                           access_equal(statement->value->access, statement->write);
+        if (!is_flag(statement->predicate, false) && !keeps_value)
             PUSH(cut->arena, piece, statement);
     }
-    return copy_loop(cut->arena, piece, cut->depth);
+    return piece;
+}
+
+/* As `y = x > 0 ? t : 0` would, where only a step that is left out sets `t`. */
+static bool reads_unset(struct arena *arena, struct statements piece, int depth)
+{
+    FOR_EACH (statement, piece) {
+        struct accesses reads = statement_reads(arena, *statement);
+        FOR_EACH (read, reads) {
+            bool is_set = !is_of_one_step((*read)->tensor, depth);
+            FOR_EACH (writer, piece)
+                is_set |= (*writer)->write->tensor == (*read)->tensor;
+            if (!is_set)
+                return true;
+        }
+    }
+    return false;
 }
 
 struct statements split_at_skipped_step(struct arena *arena, struct statements all)
@@ -185,11 +214,15 @@ struct statements split_at_skipped_step(struct arena *arena, struct statements a
     struct cut cut = {.arena = arena};
     struct statements split = {0};
     int tester = 0;
-    while (tester < all.count && !find_cut(all, tester, &cut))
+    while (tester < all.count && !find_cut(all, tester, all.at[tester]->predicate, &cut) &&
+           !find_cut(all, tester, all.at[tester]->value, &cut))
         tester++;
     for (int s = 0; s < all.count && tester < all.count; s++) {
-        for (int side = -1; side <= 1 && s == cut.first; side++) {
-            struct statements piece = piece_of(&cut, all, side);
+        for (cut.side = -1; cut.side <= 1 && s == cut.first; cut.side++) {
+            struct statements piece = piece_of(&cut, all);
+            if (reads_unset(arena, piece, cut.depth))
+                return (struct statements){0};
+            piece = copy_loop(arena, piece, cut.depth);
             FOR_EACH (statement, piece)
                 PUSH(arena, split, *statement);
         }

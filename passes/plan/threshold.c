@@ -133,12 +133,27 @@ static void need(struct polys *sizes, const struct poly *amount, int least)
         PUSH(amount->arena, *sizes, poly_offset(amount, -least));
 }
 
+/* In `for (p = j - m; p <= j; p++)` all lanes j run together for only m steps less the frame's
+ * width. */
+static void add_overlaps(const struct tile *tile, const struct statement *statement,
+                         struct polys *sizes)
+{
+    for (int d = 0; d < statement->depth; d++)
+        FOR_EACH (lower, statement->loop[d]->lower)
+            FOR_EACH (upper, statement->loop[d]->upper)
+                if (poly_uses(*lower, tile->lane.counter) && poly_uses(*upper, tile->lane.counter))
+                    need(sizes, poly_sub(*upper, *lower), 2 * tile->lanes * tile->vectors);
+}
+
 /* However many tiles there are, each must be large enough for its own set-up. */
 static void add_tile_sizes(const struct tile *tile, struct polys *sizes)
 {
     enum { LEAST_PRODUCT = 100 };
     if (!tile->lane.counter)
         return;
+    if (!tile->row.counter)
+        FOR_EACH (statement, tile->statements)
+            add_overlaps(tile, *statement, sizes);
     const struct poly *outputs = length_of(tile->lane.range);
     /* Without rows to share them, masked vectors that are half empty lose to scalars. */
     if (!tile->row.counter || tile->whole_rows)

@@ -28,6 +28,20 @@ static void assume_moderate_value(struct raising *r, const struct ssa_value *val
                                .purpose = "complex products need no care"});
 }
 
+/* The two parts of a number are scanned as one. */
+static bool absorbs(struct span *span, const struct span *part)
+{
+    bool is_alike = span->depth == part->depth;
+    for (int d = 0; d < span->depth && is_alike; d++)
+        is_alike = span->loop[d].counter == part->loop[d].counter;
+    bool is_single = poly_equal(poly_sub(span->high, span->low), poly_sub(part->high, part->low));
+    if (is_alike && is_single && poly_equal(span->high, part->low))
+        span->high = part->high;
+    else if (is_alike && is_single && poly_equal(span->low, part->high))
+        span->low = part->low;
+    return is_alike && (poly_equal(span->low, part->low) || poly_equal(span->high, part->high));
+}
+
 static void assume_moderate_elements(struct raising *r, const struct ssa_value *load)
 {
     const struct touch *touch = touch_of(r, load);
@@ -37,15 +51,16 @@ static void assume_moderate_elements(struct raising *r, const struct ssa_value *
     *span = (struct span){.name = text_of(r, load), .low = touch->address};
     if (!touch->access || touch->access->tensor->written || !is_rectangular(touch->context))
         refuse_product(r, load);
-    if (polys_hold(r->scanned, touch->address))
-        return;
-    PUSH(r->arena, r->scanned, touch->address);
     for (int d = 0; d < depth; d++)
         if (poly_uses(touch->address, loops[d]->counter) && used++ < MAX_TABLES)
             span->loop[span->depth++] = *loops[d];
     if (used > MAX_TABLES)
         refuse_product(r, load);
     span->high = poly_offset(span->low, scalar_bytes(load->type));
+    FOR_EACH (earlier, r->scanned)
+        if (absorbs(*earlier, span))
+            return;
+    PUSH(r->arena, r->scanned, span);
     add_assumption(r, (struct assumption){
                           .kind = ASSUME_MODERATE,
                           .span = {span},

@@ -263,6 +263,19 @@ static const struct poly *slack_until_equal(struct raising *r, struct context *s
     return poly_sub(gap, fall);
 }
 
+/* GCC writes `i < 1` as `i == 0`. */
+static const struct poly *slack_while_equal(struct raising *r, struct context *scope,
+                                            const struct ssa_value *test)
+{
+    const struct poly *gap = poly_sub(index_at(r, test->operands.at[0], scope).poly,
+                                      index_at(r, test->operands.at[1], scope).poly);
+    const struct poly *rounds = poly_sub(poly_symbol(r->arena, scope->counter), scope->start);
+    if (outline_of(r, scope->loop)->tests_last ||
+        (!poly_equal(gap, rounds) && !poly_equal(gap, poly_negate(rounds))))
+        refuse_test(r, test);
+    return poly_negate(rounds);
+}
+
 static void add_test(struct raising *r, struct context *scope, struct test test)
 {
     test = plain_test(test);
@@ -273,11 +286,12 @@ static void add_test(struct raising *r, struct context *scope, struct test test)
         return;
     }
     enum op op = test_op(test);
-    if (op == OP_EQ || !op_is_comparison(op) || !is_inside(r, value))
+    if (!op_is_comparison(op) || !is_inside(r, value))
         refuse_test(r, value);
     struct polys slacks = {0};
-    if (op == OP_NE)
-        PUSH(r->arena, slacks, slack_until_equal(r, scope, value));
+    if (op == OP_NE || op == OP_EQ)
+        PUSH(r->arena, slacks,
+             (op == OP_NE ? slack_until_equal : slack_while_equal)(r, scope, value));
     else {
         const struct poly *left = exact_index(r, value->operands.at[0], value, scope);
         const struct poly *right = exact_index(r, value->operands.at[1], value, scope);

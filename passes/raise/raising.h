@@ -215,7 +215,8 @@ struct raising {
     struct floors LIST(struct floor) floors;
     struct symbols computed, readable;
     struct symbols split; /* the counters that flat loops became */
-    struct polys bounded, scanned;
+    struct polys bounded;
+    struct scanned_spans LIST(struct span *) scanned;
     struct touches cells_read;
     bool all_readable;
     struct assumptions postponed;
