@@ -153,12 +153,13 @@ static bool is_dead_fill(struct solver *solver, struct statements all, int s, st
 {
     const struct statement *fill = all.at[s];
     const struct tensor *tensor = fill->write->tensor;
-    if (tensor->storage == STORAGE_VISIBLE || fill->value->kind != EXPR_CONSTANT || !fill->depth ||
-        fill->predicate || (s && statements_common_depth(all.at[s - 1], fill)) ||
-        s + 1 == all.count || statements_common_depth(fill, all.at[s + 1]))
+    if (tensor->storage == STORAGE_VISIBLE || fill->value->kind != EXPR_CONSTANT ||
+        (!fill->depth && tensor->rank) || fill->predicate ||
+        (s && statements_common_depth(all.at[s - 1], fill)) || s + 1 == all.count ||
+        statements_common_depth(fill, all.at[s + 1]))
         return false;
     struct statements users = users_of_tensor(solver->arena, all, tensor);
-    return users.at[0] == fill && users.count > 1 &&
+    return users.at[0] == fill && users.count > 1 && !expr_reads(users.at[1]->value, tensor) &&
            is_contained(solver, (struct statements){users.at + 1, users.count - 1, 0}, tensor, 0,
                         facts);
 }
@@ -169,7 +170,7 @@ struct statements drop_dead_fills(struct solver *solver, struct statements state
     struct statements kept = {0};
     for (int s = 0; s < statements.count; s++)
         if (is_dead_fill(solver, statements, s, facts))
-            is_gone[statements.at[s]->nest] = true;
+            is_gone[statements.at[s]->nest] |= statements.at[s]->depth > 0;
         else
             PUSH(solver->arena, kept, statements.at[s]);
     FOR_EACH (statement, kept)

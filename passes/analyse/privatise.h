@@ -32,7 +32,7 @@ bool is_always_set(struct solver *solver, struct statements users, const struct 
 struct statements users_of_tensor(struct arena *arena, struct statements statements,
                                   const struct tensor *tensor);
 
-/* Without the loops that only fill a temporary with what is never read, as a container's does.
+/* Without the fills of temporaries and scalars whose values are never read, as a container's.
    Sets `is_gone` for the nests that have no other. */
 struct statements drop_dead_fills(struct solver *solver, struct statements statements,
                                   struct polys facts, bool *is_gone);

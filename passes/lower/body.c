@@ -5,6 +5,7 @@
    skips rows and masks lanes. */
 #include "passes/lower/frame.h"
 
+#include "passes/lower/streams.h"
 #include "passes/plan/records.h"
 #include "passes/plan/tile.h"
 
@@ -91,11 +92,23 @@ static void lower_run(struct frame frame, struct statements body, int depth, val
         lower_step(&frame, body, depth, poly_offset(at, run.position));
 }
 
+/* Its lanes cannot be spread out for hardware prefetch, as those of other rows are. */
+static bool is_band(const struct frame *frame, const struct loop *loop)
+{
+    return frame->rows == 1 && loop->lower.count > 1 && loop->upper.count > 1;
+}
+
 static void lower_runs(struct frame frame, struct statements body, int depth, value first,
                        value stop, int length)
 {
-    lower_run(frame, body, depth, begin_for(frame.b, first, stop, integer(frame.b, length)),
-              length);
+    const struct loop *loop = body.at[0]->loop[depth];
+    const struct access *band = is_band(&frame, loop) ? transposed_read(&frame, body, depth) : NULL;
+    value next = band ? find_next_rows(&frame, band, loop->counter, first) : NULL;
+    value at = begin_for(frame.b, first, stop, integer(frame.b, length));
+    if (next)
+        prefetch_onwards(frame.b, next,
+                         length * frame.lanes * frame.vectors * scalar_bytes(band->tensor->type));
+    lower_run(frame, body, depth, at, length);
     end_block(frame.b);
 }
 
@@ -133,7 +146,9 @@ static value lower_transposed(struct frame *frame, struct statements body, int d
     value steps = binary(b, OP_AND, binary(b, OP_MAX, binary(b, OP_SUB, end, first), integer(b, 0)),
                          integer(b, -length));
     value stop = binary(b, OP_ADD, first, steps),
-          lag = length == RUN_LENGTH ? find_lag(frame, body, read, steps) : NULL;
+          lag = length == RUN_LENGTH && !is_band(frame, body.at[0]->loop[depth])
+                    ? find_lag(frame, body, read, steps)
+                    : NULL;
     if (!lag) {
         lower_runs(*frame, body, depth, first, stop, length);
         return stop;

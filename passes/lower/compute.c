@@ -267,16 +267,28 @@ static bool is_at_hand(const struct frame *frame, const struct expr *arm, const 
     return false;
 }
 
+/* So is one that only chooses among such values, which beats a branch on data. */
+static bool is_free(const struct frame *frame, const struct expr *arm, const struct expr *in)
+{
+    bool chooses =
+        arm->kind == EXPR_OP &&
+        (arm->op == OP_SELECT || (op_is_comparison(arm->op) &&
+                                  !may_raise(frame, arm->op, arm->type, arm->operand[0]->type)));
+    for (int o = 0; o < arm->arity && chooses; o++)
+        chooses = is_free(frame, arm->operand[o], in);
+    return chooses || is_at_hand(frame, arm, in);
+}
+
 static value compute_select(struct frame *frame, const struct expr *select, struct spot spot)
 {
     struct builder *b = frame->b;
     value operands[3] = {compute(frame, select->operand[0], spot)};
     for (int arm = 1; arm <= 2; arm++)
-        if (operands[0]->lanes == 1 && !is_at_hand(frame, select->operand[arm], select->operand[0]))
+        if (operands[0]->lanes == 1 && !is_free(frame, select->operand[arm], select->operand[0]))
             return compute_branch(frame, select, operands[0], spot);
     for (int arm = 1; arm <= 2; arm++) {
         struct spot taken = spot;
-        if (is_at_hand(frame, select->operand[arm], select->operand[0])) {
+        if (is_free(frame, select->operand[arm], select->operand[0])) {
             operands[arm] = compute(frame, select->operand[arm], spot);
             continue;
         }

@@ -1,6 +1,6 @@
 #include "passes/lower/sweep.h"
 
-#include "passes/lower/long_rows.h"
+#include "passes/lower/streams.h"
 #include "passes/plan/tile.h"
 
 struct odometer odometer_new(struct builder *b, const struct tile *tile)

@@ -101,7 +101,8 @@ static bool is_shuffled(struct arena *arena, const struct access *access,
 {
     const struct poly *stride = access_stride(arena, access, counter);
     int64_t bytes = scalar_bytes(access->tensor->type);
-    return stride && (poly_is(stride, -bytes) || (poly_is(stride, 2 * bytes) && bytes >= 4));
+    return is_backwards(arena, access, counter) ||
+           (stride && poly_is(stride, 2 * bytes) && bytes >= 4);
 }
 
 static void charge_access(struct meter *meter, const struct expr *read, bool is_store)

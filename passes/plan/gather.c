@@ -68,23 +68,25 @@ static void unify_axis(struct gathering *g, const struct alignment *alignment)
     }
 }
 
-/* The lower bound that leaves the fewest steps, among those whose number stays the same, if it
-   moves with the axes; or null. */
+/* A lower bound that moves with the axes while the number of steps stays the same; null if there is
+   none, or if fixed bounds leave far fewer steps, as those of a padded filter's taps do. */
 static const struct poly *moving_start(struct bounds bounds, struct symbols axes,
                                        struct symbols serial)
 {
+    enum { FAR_FEWER = 4 };
     const struct poly *start = NULL;
     double fewest = INFINITY;
     FOR_EACH (lower, bounds.lower)
         FOR_EACH (upper, bounds.upper) {
             const struct poly *steps = poly_sub(*upper, *lower);
-            if (!poly_uses_any(*lower, serial) && !poly_varies(steps) &&
-                poly_estimate(steps) < fewest + poly_uses_any(*lower, axes)) {
-                start = *lower;
-                fewest = poly_estimate(steps);
-            }
+            if (poly_uses_any(*lower, serial) || poly_varies(steps))
+                continue;
+            bool moves = poly_uses_any(*lower, axes);
+            double weight = poly_estimate(steps) * (moves ? 1 : FAR_FEWER);
+            start = weight >= fewest ? start : moves ? *lower : NULL;
+            fewest = fmin(fewest, weight);
         }
-    return start && poly_uses_any(start, axes) ? start : NULL;
+    return start;
 }
 
 /* for (k = i; k < i + taps; k++) is counted from 0, so that all lanes step together. */

@@ -327,7 +327,8 @@ bool walks_down_columns(struct arena *arena, const struct tile *tile,
         return false;
     struct accesses accesses = statement_accesses(arena, statement);
     FOR_EACH (access, accesses)
-        if (is_contiguous(arena, *access, tile->lane.counter) &&
+        if ((is_contiguous(arena, *access, tile->lane.counter) ||
+             is_backwards(arena, *access, tile->lane.counter)) &&
             !tensors_hold(tile->registers, (*access)->tensor) &&
             is_long_step(arena, statement, *access))
             return true;

@@ -5,6 +5,7 @@
 
    The steps keep their order, and the bounds tell the dependence analysis what the test could not.
  */
+#include "passes/plan/copies.h"
 #include "passes/plan/tile.h"
 #include "passes/plan/versions.h"
 
@@ -48,53 +49,6 @@ static bool is_exact_test(struct statement loops, const struct expr *test, const
     struct range range = bounds_range(position_bounds(&loops, gap));
     return range.lower && range.upper &&
            fmax(reach_of(range.lower, -1), reach_of(range.upper, 1) - 1) < ldexp(1, 8 * bytes);
-}
-
-static const struct access *to_copy(const struct access *access, void *copy)
-{
-    struct access *moved = CLONE(access->subscript[0]->arena, struct access, access);
-    moved->tensor = copy;
-    return moved;
-}
-
-static bool is_of_one_step(const struct tensor *tensor, int depth)
-{
-    return tensor->storage == STORAGE_PRIVATE && tensor->scope_rank > depth;
-}
-
-/* With counters of its own from `depth` in, and its own private tensors. */
-static struct statements copy_loop(struct arena *arena, struct statements body, int depth)
-{
-    for (int s = 0; s < body.count; s++)
-        for (int d = s ? statements_common_depth(body.at[s - 1], body.at[s]) : depth;
-             d < body.at[s]->depth; d++) {
-            struct loop *loop = CLONE(arena, struct loop, body.at[s]->loop[d]);
-            const struct symbol *old = loop->counter;
-            loop->counter = symbol_new(arena, SYMBOL_COUNTER, old->name);
-            loop->counter->type = old->type;
-            struct statements inside = {body.at + s, loop_end(body, s, d) - s, 0};
-            FOR_EACH (statement, inside) {
-                struct statement *moved = CLONE(arena, struct statement, *statement);
-                moved->loop[d] = loop;
-                *statement = moved;
-            }
-            inside = statements_substitute(inside, old, poly_symbol(arena, loop->counter));
-            for (int i = 0; i < inside.count; i++) {
-                for (int outer = 0; outer < d; outer++)
-                    ((struct statement *)inside.at[i])->loop[outer] = body.at[s + i]->loop[outer];
-                body.at[s + i] = inside.at[i];
-            }
-        }
-    struct tensors copies = {0};
-    FOR_EACH (writer, body) {
-        const struct tensor *tensor = (*writer)->write->tensor;
-        if (!is_of_one_step(tensor, depth) || tensors_hold(copies, tensor))
-            continue;
-        PUSH(arena, copies, CLONE(arena, struct tensor, tensor));
-        FOR_EACH (user, body)
-            *user = statement_redirect(arena, *user, tensor, to_copy, copies.at[copies.count - 1]);
-    }
-    return body;
 }
 
 struct cut {
@@ -217,17 +171,16 @@ struct statements split_at_skipped_step(struct arena *arena, struct statements a
     while (tester < all.count && !find_cut(all, tester, all.at[tester]->predicate, &cut) &&
            !find_cut(all, tester, all.at[tester]->value, &cut))
         tester++;
-    for (int s = 0; s < all.count && tester < all.count; s++) {
-        for (cut.side = -1; cut.side <= 1 && s == cut.first; cut.side++) {
-            struct statements piece = piece_of(&cut, all);
-            if (reads_unset(arena, piece, cut.depth))
-                return (struct statements){0};
-            piece = copy_loop(arena, piece, cut.depth);
-            FOR_EACH (statement, piece)
-                PUSH(arena, split, *statement);
-        }
-        if (s < cut.first || s >= cut.end)
-            PUSH(arena, split, all.at[s]);
+    if (tester == all.count)
+        return split;
+    for (cut.side = -1; cut.side <= 1; cut.side++) {
+        struct statements piece = piece_of(&cut, all);
+        if (reads_unset(arena, piece, cut.depth))
+            return (struct statements){0};
+        piece = copy_loop(arena, piece, cut.depth);
+        copy_tensors(arena, piece, cut.depth, 0);
+        FOR_EACH (statement, piece)
+            PUSH(arena, split, *statement);
     }
-    return split;
+    return statements_splice(arena, all, cut.first, cut.end, split);
 }

@@ -146,9 +146,13 @@ static void add_overlaps(const struct tile *tile, const struct statement *statem
 }
 
 /* However many tiles there are, each must be large enough for its own set-up. */
-static void add_tile_sizes(const struct tile *tile, struct polys *sizes)
+static void add_tile_sizes(struct arena *arena, const struct tile *tile, struct polys *sizes)
 {
-    enum { LEAST_PRODUCT = 100 };
+    enum { LEAST_PRODUCT = 100, LEAST_SCALAR_STEPS = 16 };
+    const struct statement *heaviest = heaviest_statement(arena, tile->statements);
+    const struct loop *inner = heaviest->depth ? heaviest->loop[heaviest->depth - 1] : NULL;
+    if (inner && !tile->lane.counter && !tile->row.counter && !tile->reordered.count)
+        need(sizes, poly_sub(inner->upper.at[0], inner->lower.at[0]), LEAST_SCALAR_STEPS);
     if (!tile->lane.counter)
         return;
     if (!tile->row.counter)
@@ -188,6 +192,6 @@ struct polys worthwhile_sizes(const struct fragment *whole, const struct node *s
         stands_for_all &= *tile == heaviest || have_like_lanes(*tile, heaviest);
     if (root->kind != NODE_CHOICE && !whole->planner->region->is_ragged &&
         (stands_for_all || whole->planner->region->nest_count == 1))
-        add_tile_sizes(heaviest, &sizes);
+        add_tile_sizes(arena, heaviest, &sizes);
     return sizes;
 }

@@ -286,6 +286,12 @@ bool is_contiguous(struct arena *arena, const struct access *access, const struc
     return stride && poly_is(stride, scalar_bytes(access->tensor->type));
 }
 
+bool is_backwards(struct arena *arena, const struct access *access, const struct symbol *counter)
+{
+    const struct poly *stride = counter ? access_stride(arena, access, counter) : NULL;
+    return stride && poly_is(stride, -scalar_bytes(access->tensor->type));
+}
+
 void collect_sure_reads(struct arena *arena, const struct expr *expr, struct accesses *reads)
 {
     if (expr->kind == EXPR_READ)

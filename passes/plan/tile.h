@@ -73,6 +73,7 @@ bool may_read_ahead(const struct tile *tile, const struct access *access);
 const struct poly *access_stride(struct arena *arena, const struct access *access,
                                  const struct symbol *counter);
 bool is_contiguous(struct arena *arena, const struct access *access, const struct symbol *counter);
+bool is_backwards(struct arena *arena, const struct access *access, const struct symbol *counter);
 /* Appends the reads that are made whenever the expression is evaluated. */
 void collect_sure_reads(struct arena *arena, const struct expr *expr, struct accesses *reads);
 /* Whether one step of the counter takes the access several cache lines on. */

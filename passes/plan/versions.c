@@ -245,8 +245,13 @@ struct version best_version(const struct fragment *whole, struct version written
                             struct statements statements)
 {
     struct arena *arena = whole->planner->arena;
-    struct version best =
-        with_loops(whole, written, &statements, split_at_skipped_step(arena, statements));
+    const double *spent = written.root->cost.spent;
+    struct version best = written;
+    if (spent[RESOURCE_CHAIN] > spent[RESOURCE_ISSUE] / 2 ||
+        whole->planner->request->prefers_versions)
+        best = with_loops(whole, best, &statements, skew_rows(whole, statements));
+    best = with_loops(whole, best, &statements, unroll_components(arena, statements));
+    best = with_loops(whole, best, &statements, split_at_skipped_step(arena, statements));
     best = with_loops(whole, best, &statements, shift_scattered_sums(arena, statements));
     best = with_arrays_expanded(whole, best, statements);
     best = with_recomputation(whole, best);

@@ -45,6 +45,14 @@ static const struct expr *expr_not(struct arena *arena, const struct expr *expr)
     return expr_op(arena, OP_NOT, SCALAR_BOOL, expr, NULL, NULL);
 }
 
+const struct expr *select_expr(struct arena *arena, const struct expr *test,
+                               const struct expr *then, const struct expr *otherwise)
+{
+    if (is_negation(test))
+        return expr_op(arena, OP_SELECT, otherwise->type, test->operand[0], otherwise, then);
+    return expr_op(arena, OP_SELECT, otherwise->type, test, then, otherwise);
+}
+
 const struct expr *test_expr(struct raising *r, struct leaves leaves, struct test test,
                              struct context *from)
 {
@@ -55,8 +63,8 @@ const struct expr *test_expr(struct raising *r, struct leaves leaves, struct tes
 static const struct expr *paths_expr(struct raising *r, struct leaves leaves, struct contexts paths,
                                      struct context *ancestor);
 
-static const struct expr *path_expr(struct raising *r, struct leaves leaves, struct context *path,
-                                    struct context *ancestor)
+const struct expr *path_expr(struct raising *r, struct leaves leaves, struct context *path,
+                             struct context *ancestor)
 {
     if (path == ancestor)
         return NULL;
@@ -119,9 +127,7 @@ static const struct expr *select_among(struct raising *r, struct leaves leaves, 
     *simplest = *arms;
     const struct expr *test = paths_expr(r, leaves, first.paths, ancestor);
     const struct expr *others = select_among(r, leaves, arms + 1, count - 1);
-    if (is_negation(test))
-        return expr_op(r->arena, OP_SELECT, others->type, test->operand[0], others, first.value);
-    return expr_op(r->arena, OP_SELECT, others->type, test, first.value, others);
+    return select_expr(r->arena, test, first.value, others);
 }
 
 const struct expr *choice_expr(struct raising *r, struct leaves leaves,

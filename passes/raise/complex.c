@@ -4,6 +4,7 @@
 #include "passes/raise/raising.h"
 
 #include <math.h>
+#include <string.h>
 
 static _Noreturn void refuse_product(struct raising *r, const struct ssa_value *operand)
 {
@@ -42,13 +43,23 @@ static bool absorbs(struct span *span, const struct span *part)
     return is_alike && (poly_equal(span->low, part->low) || poly_equal(span->high, part->high));
 }
 
+/* Without the ".re" or ".im". */
+static const char *number_name(struct arena *arena, const char *part)
+{
+    int length = (int)strlen(part) - 3;
+    bool has_suffix = length > 0 &&
+                      (!strcmp(part + length + 1, "re") || !strcmp(part + length + 1, "im")) &&
+                      strchr(".%", part[length]);
+    return has_suffix ? arena_format(arena, "%.*s", length, part) : part;
+}
+
 static void assume_moderate_elements(struct raising *r, const struct ssa_value *load)
 {
     const struct touch *touch = touch_of(r, load);
     const struct loop *loops[MAX_DEPTH];
     int depth = context_loops(touch->context, loops), used = 0;
     struct span *span = NEW(r->arena, struct span);
-    *span = (struct span){.name = text_of(r, load), .low = touch->address};
+    *span = (struct span){.name = number_name(r->arena, text_of(r, load)), .low = touch->address};
     if (!touch->access || touch->access->tensor->written || !is_rectangular(touch->context))
         refuse_product(r, load);
     for (int d = 0; d < depth; d++)

@@ -281,6 +281,11 @@ const struct expr *test_expr(struct raising *r, struct leaves leaves, struct tes
                              struct context *from);
 /* Whether one of the members of a CONTEXT_ANY is reached, given its parent. */
 const struct expr *any_expr(struct raising *r, struct leaves leaves, struct context *any);
+/* Whether `path` is taken, given its `ancestor`; null where they are one. */
+const struct expr *path_expr(struct raising *r, struct leaves leaves, struct context *path,
+                             struct context *ancestor);
+const struct expr *select_expr(struct arena *arena, const struct expr *test,
+                               const struct expr *then, const struct expr *otherwise);
 /* The one of `values`, by predecessor, that belongs to the edge by which `join` is entered. */
 const struct expr *choice_expr(struct raising *r, struct leaves leaves,
                                const struct ssa_block *join, const struct expr *const *values);

@@ -87,12 +87,24 @@ static struct point edge_point(struct raising *r, const struct ssa_value *phi, i
     return (struct point){context, context->scope, edge_position(r, from, phi->block, index)};
 }
 
+/* Where the join is one assignment of a select; null where it is one on each edge. */
+static struct context *single_assignment(struct raising *r, const struct ssa_value *phi)
+{
+    struct counted_choice choice = find_counted_choice(r, phi);
+    return choice.context && !hints_of(r, phi)->is_solitary &&
+                   variable_of(r, choice.old) == variable_of(r, phi)
+               ? choice.context
+               : NULL;
+}
+
 static void log_assignments(struct emitter *e, const struct ssa_value *value)
 {
     struct raising *r = e->r;
     const struct variable *variable = variable_of(r, value);
-    if (value->kind != SSA_PHI) {
-        log_write(e, context_of(r, value), note_of(r, value)->position, variable->access);
+    struct context *single =
+        value->kind == SSA_PHI ? single_assignment(r, value) : context_of(r, value);
+    if (single) {
+        log_write(e, single, note_of(r, value)->position, variable->access);
         return;
     }
     for (int p = 0; p < value->operands.count; p++) {
@@ -163,12 +175,26 @@ static void emit_edge(struct emitter *e, const struct ssa_value *phi, int p)
         e->must_restart = hints_of(r, phi)->is_solitary = true;
 }
 
+static void emit_counted_choice(struct emitter *e, const struct ssa_value *phi)
+{
+    struct raising *r = e->r;
+    struct counted_choice choice = find_counted_choice(r, phi);
+    struct point at = point_of(r, phi);
+    if (!is_still_held(e, choice.old, at))
+        e->must_restart = hints_of(r, phi)->is_solitary = true;
+    widen_scope(variable_of(r, phi), at.scope);
+    place_statement(e, choice.context, at.position, variable_of(r, phi)->access,
+                    counted_choice_expr(e, phi, choice), place_near(r, phi));
+}
+
 static void emit_assignments(struct emitter *e, const struct ssa_value *value)
 {
     struct point at = point_of(e->r, value);
     if (value->kind != SSA_PHI)
         place_statement(e, at.given, at.position, variable_of(e->r, value)->access,
                         formula_of(e, value), place_near(e->r, value));
+    else if (single_assignment(e->r, value))
+        emit_counted_choice(e, value);
     else
         for (int p = 0; p < value->operands.count; p++)
             emit_edge(e, value, p);

@@ -321,6 +321,22 @@ const struct expr *join_expr(struct emitter *e, const struct ssa_block *join,
     return choice_expr(r, (struct leaves){use_test, &(struct viewpoint){e, at}}, join, arms);
 }
 
+const struct expr *counted_choice_expr(struct emitter *e, const struct ssa_value *phi,
+                                       struct counted_choice choice)
+{
+    struct raising *r = e->r;
+    struct point at = point_of(r, phi);
+    struct leaves leaves = {use_test, &(struct viewpoint){e, at}};
+    const struct expr *value = use(e, choice.old, at);
+    for (int p = 0; p < phi->operands.count; p++) {
+        at.given = edge_context(r, phi->block->predecessors.at[p], phi->block);
+        if (phi->operands.at[p] != choice.old)
+            value = select_expr(r->arena, path_expr(r, leaves, at.given, choice.context),
+                                use_lazily(e, phi->operands.at[p], at), value);
+    }
+    return value;
+}
+
 const struct expr *predicate_of(struct emitter *e, struct context *context, struct point at)
 {
     if (!context->parent)

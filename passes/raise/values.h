@@ -83,4 +83,16 @@ void note_move(struct raising *r, const struct expr *formula, struct context *ho
 void place_statement(struct emitter *e, struct context *context, int position,
                      const struct access *write, const struct expr *value, struct place place);
 
+/* A join that changes a loop's variable only where counters allow, and there by a test on data, as
+   `if (x < 0) continue;  if (a[x] > top) top = a[x];` does. */
+struct counted_choice {
+    struct context *context; /* where they do; null for any other join */
+    const struct ssa_value *old;
+};
+
+struct counted_choice find_counted_choice(struct raising *r, const struct ssa_value *phi);
+/* Its value in that context. */
+const struct expr *counted_choice_expr(struct emitter *e, const struct ssa_value *phi,
+                                       struct counted_choice choice);
+
 #endif

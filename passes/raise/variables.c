@@ -57,6 +57,31 @@ static void merge(struct raising *r, struct variable *into, struct variable *oth
     other->merged = into;
 }
 
+struct counted_choice find_counted_choice(struct raising *r, const struct ssa_value *phi)
+{
+    struct counted_choice choice = {0};
+    if (is_loop_phi(phi))
+        return choice;
+    FOR_EACH (operand, phi->operands)
+        if (is_inside(r, *operand) && is_loop_phi(*operand) &&
+            (*operand)->block->loop == phi->block->loop && !has_index(r, *operand))
+            choice.old = *operand;
+    struct context *around = context_of(r, phi), *changes = NULL;
+    for (int p = 0; p < phi->operands.count && choice.old; p++) {
+        struct context *edge = edge_context(r, phi->block->predecessors.at[p], phi->block);
+        if (phi->operands.at[p] != choice.old && phi->operands.at[p]->kind == SSA_PHI)
+            return choice;
+        if (phi->operands.at[p] != choice.old)
+            changes = changes ? common_context(changes, edge) : edge;
+    }
+    struct context *counted = changes;
+    for (struct context *at = changes; at && at->length > around->length; at = at->parent)
+        if (at->kind != CONTEXT_BRANCH || at->tests.count)
+            counted = at->parent;
+    choice.context = counted != changes && counted->length > around->length ? counted : NULL;
+    return choice;
+}
+
 /* `if (i < n) sum += x` stays a statement with a condition, and a loop under a branch updates its
    variable in place.  Any other join is a select. */
 static bool joins_statements(struct raising *r, const struct ssa_value *phi)
@@ -75,7 +100,7 @@ static bool joins_statements(struct raising *r, const struct ssa_value *phi)
         is_counted |= edge != context_of(r, phi) && edge->conditions.count && !edge->tests.count;
     }
     spend(r, 1);
-    return keeps_old && is_counted;
+    return (keeps_old && is_counted) || find_counted_choice(r, phi).context;
 }
 
 static void take_operands(struct emitter *e, const struct ssa_value *phi);
@@ -106,8 +131,10 @@ static void take_operand(struct emitter *e, const struct ssa_value *phi, int p)
 static void take_operands(struct emitter *e, const struct ssa_value *phi)
 {
     descend(e->r);
+    struct counted_choice choice = find_counted_choice(e->r, phi);
     for (int p = 0; p < phi->operands.count && !hints_of(e->r, phi)->is_solitary; p++)
-        take_operand(e, phi, p);
+        if (!choice.context || phi->operands.at[p] == choice.old)
+            take_operand(e, phi, p);
     e->r->depth--;
 }
 

@@ -1,4 +1,4 @@
-"""Nests that a plan restates first: records, steps that a test leaves out, and scattered sums."""
+"""Nests that a plan restates first: records, skipped steps, scattered sums and sweeps in place."""
 
 from contextlib import ExitStack
 
@@ -84,3 +84,41 @@ def scattered_sum(k):
         pixels, taps = rest[:len(windows)], rest[len(windows):]
         at = [window.position(*pair) for window, *pair in zip(windows, pixels, taps)]
         fold.add(result.store(o, *at), product(k, [image.at(i, *pixels), weights.at(i, o, *taps)]))
+
+
+def relaxation(k):
+    """A sweep in place, whose steps read those before them in both loops."""
+    c, rows, cols = k.choose, k.size(high=200), k.size(high=300)
+    grid, other = k.array([f"{rows} + 4", f"{cols} + 4"]), k.array([rows, cols])
+    with ExitStack() as stack:
+        if c.chance("repeated", 30):
+            stack.enter_context(k.loop(k.size(high=5)))
+        i, j = stack.enter_context(k.loops_over([rows, cols]))
+        offsets = [(1, 2), (2, 1)] + [(c.between("row", 0, 4), c.between("column", 0, 4))
+                                      for _ in range(c.between("neighbours", 0, 3))]
+        operands = [grid.at(plus(i, u), plus(j, v)) for u, v in offsets] + [other.at(i, j)]
+        if c.chance("through a scalar", 40):
+            operands[0] = k.scalar(k.real, f"{operands[0]} / (2 + {other.at(i, j)} * alpha)")
+            operands.append(operands[0])
+        assign(k, grid.store(f"{i} + 2", f"{j} + 2"), f"{mix(k, operands)} * 0.25f")
+
+
+def components(k):
+    """Points of a few components, in short loops and small local arrays."""
+    c, n, m, count = k.choose, k.size(high=300), k.size(high=40), str(k.choose.between("of", 2, 4))
+    points, others, result = k.array([n, count]), k.array([m, count]), k.array([n, count])
+    gap, total, fold = k.fresh("g"), k.fresh("g"), Reduction(k)
+    with k.loop(n) as i:
+        k.line(f"{k.real} {gap}[{count}], {total}[{count}];")
+        with k.loop(count) as d:
+            k.line(f"{total}[{d}] = {fold.start};")
+        with k.loop(m) as j:
+            length = k.scalar(k.real, "1")
+            with k.loop(count) as d:
+                k.line(f"{gap}[{d}] = {mix(k, [points.at(i, d), others.at(j, d)])};")
+                k.line(f"{length} += {gap}[{d}] * {gap}[{d}];")
+            with k.loop(count) as d:
+                which = c.rarely("component", 25, d, "0", f"{count} - 1 - {d}")
+                fold.add(f"{total}[{d}]", f"{gap}[{which}] / {length}")
+        with k.loop(count) as d:
+            assign(k, result.store(i, d), f"{total}[{d}]")

@@ -36,6 +36,6 @@ int main(void)
     printf("%d\n", infinite);
 }
 /* { dg-final { scan-raised {^region in product } 1 } } */
-/* { dg-final { scan-raised {^assume 'b\[k \* n \+ j\].im' is less than} } } */
+/* { dg-final { scan-raised {^assume 'b\[k \* n \+ j\]' is less than} } } */
 /* { dg-final { scan-raised {^refused.*may have to recover an infinity} } } */
 /* { dg-final { same-output } } */
