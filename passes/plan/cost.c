@@ -494,14 +494,6 @@ static bool gcc_vectorises(const struct fragment *fragment, struct statements al
     return true;
 }
 
-static bool has_reals(const struct expr *expr)
-{
-    bool has = scalar_is_float(expr->type);
-    for (int o = 0; o < expr->arity; o++)
-        has = has || has_reals(expr->operand[o]);
-    return has;
-}
-
 struct node price_as_written(const struct fragment *fragment)
 {
     const struct planner *planner = fragment->planner;
@@ -510,14 +502,13 @@ struct node price_as_written(const struct fragment *fragment)
                           .vectors = 1,
                           .lanes = 1,
                           .is_source = true};
-    int widest = 2; /* GCC narrows integer arithmetic to what is stored */
+    int widest = 4;
     for (int s = 0; s < source.statements.count; s++) {
         const struct statement *statement = source.statements.at[s];
         struct tensor *written = statement->write->tensor;
         if (!statement->write->address && written->rank == written->scope_rank)
             PUSH(planner->arena, source.registers, written);
-        widest =
-            (int)fmax(widest, fmax(scalar_bytes(written->type), 4 * has_reals(statement->value)));
+        widest = scalar_bytes(written->type) > widest ? scalar_bytes(written->type) : widest;
         if (!statement->depth || is_reordered(&source, statement))
             continue;
         bool vectorised = planner->request->gcc_vector_bytes > 0;

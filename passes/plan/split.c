@@ -163,8 +163,9 @@ static bool reads_unset(struct arena *arena, struct statements piece, int depth)
     return false;
 }
 
-struct statements split_at_skipped_step(struct arena *arena, struct statements all)
+struct statements split_at_skipped_step(const struct planner *planner, struct statements all)
 {
+    struct arena *arena = planner->arena;
     struct cut cut = {.arena = arena};
     struct statements split = {0};
     int tester = 0;
@@ -175,6 +176,12 @@ struct statements split_at_skipped_step(struct arena *arena, struct statements a
         return split;
     for (cut.side = -1; cut.side <= 1; cut.side++) {
         struct statements piece = piece_of(&cut, all);
+        struct statement loops = piece.count ? *piece.at[0] : (struct statement){0};
+        loops.depth = cut.depth + 1;
+        loops.conditions = (struct polys){0};
+        if (!piece.count ||
+            system_is_empty(system_new(planner->solver, &loops, planner->region->known)))
+            continue;
         if (reads_unset(arena, piece, cut.depth))
             return (struct statements){0};
         piece = copy_loop(arena, piece, cut.depth);

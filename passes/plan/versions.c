@@ -251,7 +251,7 @@ struct version best_version(const struct fragment *whole, struct version written
         whole->planner->request->prefers_versions)
         best = with_loops(whole, best, &statements, skew_rows(whole, statements));
     best = with_loops(whole, best, &statements, unroll_components(arena, statements));
-    best = with_loops(whole, best, &statements, split_at_skipped_step(arena, statements));
+    best = with_loops(whole, best, &statements, split_at_skipped_step(whole->planner, statements));
     best = with_loops(whole, best, &statements, shift_scattered_sums(arena, statements));
     best = with_arrays_expanded(whole, best, statements);
     best = with_recomputation(whole, best);

@@ -20,7 +20,7 @@ struct version best_version(const struct fragment *whole, struct version written
 /* Each of these returns no statements where it has nothing to offer. */
 
 /* Splits the first loop that a test such as `j != i` leaves one step out of. */
-struct statements split_at_skipped_step(struct arena *arena, struct statements all);
+struct statements split_at_skipped_step(const struct planner *planner, struct statements all);
 /* Counts the inner loop of each sum such as `c[i + j] += ...` by its subscript. */
 struct statements shift_scattered_sums(struct arena *arena, struct statements all);
 /* Writes out the short loops over the components of points, and all other short ones with them. */
