@@ -49,17 +49,16 @@ static void note_if_shared(struct walk *w, const struct sketch_step *a, const st
 static void end_loops(struct walk *w)
 {
     note_if_shared(w, &w->last_call, &w->loops,
-                   (struct neighbours){w->last_call.callee, w->last_call.callee});
+                   (struct neighbours){w->last_call.call, w->last_call.call});
     w->loops.sources.count = 0;
 }
 
 static void visit_call(struct walk *w, const struct sketch_step *call)
 {
     if (call->loop == w->last_call.loop)
-        note_if_shared(w, call, &w->last_call,
-                       (struct neighbours){w->last_call.callee, call->callee});
+        note_if_shared(w, call, &w->last_call, (struct neighbours){w->last_call.call, call->call});
     if (w->loops.loop && w->loops.loop != call->loop && ssa_loop_holds(call->loop, w->loops.loop))
-        note_if_shared(w, call, &w->loops, (struct neighbours){call->callee, call->callee});
+        note_if_shared(w, call, &w->loops, (struct neighbours){call->call, call->call});
     end_loops(w);
     w->last_call = *call;
 }

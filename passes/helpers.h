@@ -14,7 +14,7 @@ struct handles LIST(void *); /* the plugin's, which are only compared */
 /* A call that is more than mathematics, allocation or a failed assert; or an access in a loop. */
 struct sketch_step {
     bool is_call;
-    void *callee; /* null if it is not known */
+    void *call; /* null if its callee is not known */
     const struct ssa_loop *loop;
     struct handles sources; /* the variables and parameters that it reaches memory through */
 };
@@ -26,7 +26,7 @@ struct sketch {
     struct sketch_steps LIST(struct sketch_step) steps; /* in the order of the source */
 };
 
-/* Both are the same helper where it meets the caller's own loops. */
+/* Two calls, or one twice where it meets the caller's own loops. */
 struct neighbours {
     void *first, *second;
 };

@@ -45,11 +45,17 @@ static tree name_of(tree function)
     return get_identifier_with_length(name, strcspn(name, "."));
 }
 
-static void note_neighbours(tree first, tree second)
+static tree describe_call(gcall *call)
 {
-    add_attribute(
-        current_function_decl, NEIGHBOURS,
-        tree_cons(NULL_TREE, name_of(first), build_tree_list(NULL_TREE, name_of(second))));
+    return build_tree_list(size_int(LOCATION_LOCUS(gimple_location(call))),
+                           name_of(gimple_call_fndecl(call)));
+}
+
+static void note_neighbours(gcall *first, gcall *second)
+{
+    add_attribute(current_function_decl, NEIGHBOURS,
+                  tree_cons(NULL_TREE, describe_call(first),
+                            build_tree_list(NULL_TREE, describe_call(second))));
 }
 
 struct sketcher {
@@ -85,7 +91,7 @@ static void sketch_statement(sketcher *s, gimple *statement)
     if (!call && !(is_in_loop && gimple_assign_single_p(statement) && gimple_vuse(statement)))
         return;
     sketch_step step = {call != nullptr,
-                        call ? gimple_call_fndecl(call) : nullptr,
+                        call && gimple_call_fndecl(call) ? call : nullptr,
                         sketch_loop(s, gimple_bb(statement)->loop_father),
                         {}};
     if (!call)
@@ -113,7 +119,7 @@ void note_loop_helpers(function *fun)
         add_attribute(fun->decl, HELPER);
     neighbours_list found = find_neighbours(&arena, &s.sketch);
     FOR_EACH (pair, found)
-        note_neighbours(static_cast<tree>(pair->first), static_cast<tree>(pair->second));
+        note_neighbours(static_cast<gcall *>(pair->first), static_cast<gcall *>(pair->second));
     arena_free(&arena);
 }
 
@@ -126,28 +132,72 @@ static bool has_few_callers(const cgraph_node *node)
     return helper_allows_callers(callers);
 }
 
-static void mark_helpers_of(const cgraph_node *caller)
+static bool is_helper(const cgraph_edge *call)
 {
-    hash_map<tree, tree> helpers;
-    for (cgraph_edge *call = caller->callees; call; call = call->next_callee) {
-        cgraph_node *callee = call->callee->ultimate_alias_target();
-        if (lookup_attribute(HELPER, DECL_ATTRIBUTES(callee->decl)) &&
-            !DECL_UNINLINABLE(callee->decl) && has_few_callers(callee))
-            helpers.put(name_of(call->callee->decl), callee->decl);
+    cgraph_node *callee = call->callee->ultimate_alias_target();
+    return lookup_attribute(HELPER, DECL_ATTRIBUTES(callee->decl)) &&
+           !DECL_UNINLINABLE(callee->decl) && has_few_callers(callee);
+}
+
+/* At link time there are no statements, and the callee's name must do. */
+static void find_calls(const vec<cgraph_edge *> &helpers, tree description,
+                       vec<cgraph_edge *> *found)
+{
+    for (cgraph_edge *call : helpers)
+        if (name_of(call->callee->decl) == TREE_VALUE(description) &&
+            (in_lto_p || !call->call_stmt ||
+             LOCATION_LOCUS(gimple_location(call->call_stmt)) ==
+                 tree_to_uhwi(TREE_PURPOSE(description))))
+            found->safe_push(call);
+}
+
+static void find_fusible_calls(const cgraph_node *caller, hash_set<cgraph_edge *> *fusible)
+{
+    auto_vec<cgraph_edge *> helpers;
+    for (cgraph_edge *call = caller->callees; call; call = call->next_callee)
+        if (is_helper(call))
+            helpers.safe_push(call);
+    for (tree a = DECL_ATTRIBUTES(caller->decl);
+         !helpers.is_empty() && (a = lookup_attribute(NEIGHBOURS, a)); a = TREE_CHAIN(a)) {
+        auto_vec<cgraph_edge *> pair;
+        find_calls(helpers, TREE_VALUE(TREE_VALUE(a)), &pair);
+        unsigned firsts = pair.length();
+        find_calls(helpers, TREE_VALUE(TREE_CHAIN(TREE_VALUE(a))), &pair);
+        for (unsigned c = 0; firsts && pair.length() > firsts && c < pair.length(); c++)
+            fusible->add(pair[c]);
     }
-    for (tree a = DECL_ATTRIBUTES(caller->decl); (a = lookup_attribute(NEIGHBOURS, a));
-         a = TREE_CHAIN(a)) {
-        tree *first = helpers.get(TREE_VALUE(TREE_VALUE(a)));
-        tree *second = helpers.get(TREE_VALUE(TREE_CHAIN(TREE_VALUE(a))));
-        if (first && second)
-            DECL_DISREGARD_INLINE_LIMITS(*first) = DECL_DISREGARD_INLINE_LIMITS(*second) = true;
-    }
+}
+
+/* The mark is on a function, so where it has other calls too, the fusible ones get a clone. */
+static void mark_calls_of(cgraph_node *helper, hash_set<cgraph_edge *> *fusible)
+{
+    auto_vec<cgraph_edge *> calls;
+    bool has_others = false;
+    for (cgraph_edge *call = helper->callers; call; call = call->next_caller)
+        if (fusible->contains(call))
+            calls.safe_push(call);
+        else
+            has_others = true;
+    if (calls.is_empty())
+        return;
+    cgraph_node *marked = helper->ultimate_alias_target();
+    if (has_others && marked == helper && helper->versionable &&
+        helper->get_availability() >= AVAIL_AVAILABLE)
+        marked =
+            helper->create_virtual_clone(calls, nullptr, nullptr, "fusible", helper->get_uid());
+    DECL_DISREGARD_INLINE_LIMITS(marked->decl) = true;
 }
 
 void mark_helpers_for_inlining()
 {
+    hash_set<cgraph_edge *> fusible;
+    auto_vec<cgraph_node *> functions;
     cgraph_node *node;
-    FOR_EACH_DEFINED_FUNCTION (node)
+    FOR_EACH_DEFINED_FUNCTION (node) {
+        functions.safe_push(node);
         if (lookup_attribute(NEIGHBOURS, DECL_ATTRIBUTES(node->decl)))
-            mark_helpers_of(node);
+            find_fusible_calls(node, &fusible);
+    }
+    for (cgraph_node *function : functions)
+        mark_calls_of(function, &fusible);
 }

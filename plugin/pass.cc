@@ -116,7 +116,8 @@ struct stack_pass : rtl_opt_pass {
 
 static void before_each_pass(void *pass, void *)
 {
-    if (((opt_pass *)pass)->type == IPA_PASS && !strcmp(((opt_pass *)pass)->name, "inline"))
+    if (((opt_pass *)pass)->type == IPA_PASS && !strcmp(((opt_pass *)pass)->name, "inline") &&
+        !flag_ltrans)
         mark_helpers_for_inlining();
 }
 

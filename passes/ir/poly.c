@@ -13,6 +13,7 @@ struct symbol *symbol_new(struct arena *arena, enum symbol_kind kind, const char
     struct symbol *symbol = NEW(arena, struct symbol);
     *symbol = (struct symbol){
         .id = arena->symbols_made++, .kind = kind, .name = name, .type = SCALAR_I64};
+    symbol->alone = poly_term(arena, &(struct term){1, 1, {symbol}});
     return symbol;
 }
 
@@ -71,6 +72,15 @@ static int compare_terms(const void *left, const void *right)
     return 0;
 }
 
+/* They are in order, and none is zero. */
+static const struct poly *poly_of_terms(struct arena *arena, const struct term *terms, int count)
+{
+    arena->overflowed |= count > POLY_MAX_TERMS;
+    struct poly *poly = NEW(arena, struct poly);
+    *poly = (struct poly){arena, count > POLY_MAX_TERMS ? 1 : count, terms};
+    return poly;
+}
+
 /* Takes the terms over: sorts them, adds like ones and drops zeros. */
 static const struct poly *canonical(struct arena *arena, struct term *terms, int count)
 {
@@ -88,18 +98,12 @@ static const struct poly *canonical(struct arena *arena, struct term *terms, int
         if (sum.coefficient)
             terms[kept++] = sum;
     }
-    if (kept > POLY_MAX_TERMS) {
-        arena->overflowed = true;
-        kept = 1;
-    }
-    struct poly *poly = NEW(arena, struct poly);
-    *poly = (struct poly){arena, kept, terms};
-    return poly;
+    return poly_of_terms(arena, terms, kept);
 }
 
 const struct poly *poly_term(struct arena *arena, const struct term *term)
 {
-    return canonical(arena, CLONE(arena, struct term, term), 1);
+    return poly_of_terms(arena, CLONE(arena, struct term, term), term->coefficient != 0);
 }
 
 const struct poly *poly_constant(struct arena *arena, int64_t value)
@@ -115,7 +119,10 @@ const struct poly *poly_constant(struct arena *arena, int64_t value)
 
 const struct poly *poly_symbol(struct arena *arena, struct symbol *symbol)
 {
-    return poly_term(arena, &(struct term){1, 1, {symbol}});
+    const struct poly *alone = symbol->alone;
+    return alone && alone->arena == arena && alone->at->factor[0] == symbol
+               ? alone
+               : poly_term(arena, &(struct term){1, 1, {symbol}});
 }
 
 static const struct poly *add_scaled(const struct poly *a, const struct poly *b, int64_t factor)
@@ -123,13 +130,20 @@ static const struct poly *add_scaled(const struct poly *a, const struct poly *b,
     if (!b->count)
         return a;
     struct term *terms = NEW_ARRAY(a->arena, struct term, a->count + b->count), *next = terms;
-    for (int i = 0, j = 0; i < a->count || j < b->count; next++) {
-        bool from_a = j == b->count || (i < a->count && compare_terms(&a->at[i], &b->at[j]) <= 0);
-        *next = from_a ? a->at[i++] : b->at[j++];
-        a->arena->overflowed |=
-            !from_a && __builtin_mul_overflow(next->coefficient, factor, &next->coefficient);
+    for (int i = 0, j = 0; i < a->count || j < b->count;) {
+        int order = j == b->count ? -1 : i == a->count ? 1 : compare_terms(&a->at[i], &b->at[j]);
+        const struct term *term = order <= 0 ? &a->at[i++] : &b->at[j];
+        int64_t sum = order <= 0 ? term->coefficient : 0, scaled;
+        if (order >= 0)
+            a->arena->overflowed |=
+                __builtin_mul_overflow(b->at[j++].coefficient, factor, &scaled) ||
+                __builtin_add_overflow(sum, scaled, &sum);
+        if (sum) {
+            *next = *term;
+            next++->coefficient = sum;
+        }
     }
-    return canonical(a->arena, terms, a->count + b->count);
+    return poly_of_terms(a->arena, terms, (int)(next - terms));
 }
 
 const struct poly *poly_add(const struct poly *a, const struct poly *b)
@@ -346,20 +360,29 @@ bool poly_varies(const struct poly *a)
 
 const struct poly *poly_coefficient(const struct poly *a, const struct symbol *symbol)
 {
-    const struct poly *sum = poly_constant(a->arena, 0);
+    struct term *terms = NULL;
+    int count = 0;
     FOR_EACH (term, *a) {
-        struct term rest = {.coefficient = term->coefficient};
-        for (int f = 0; f < term->degree; f++)
-            if (!symbol_uses(term->factor[f], symbol))
-                rest.factor[rest.degree++] = term->factor[f];
-            else if (term->factor[f] != symbol)
+        int place = -1;
+        for (int f = 0; f < term->degree; f++) {
+            const struct symbol *factor = term->factor[f];
+            if (factor == symbol ? place >= 0
+                                 : (factor->left || factor->expr) && symbol_uses(factor, symbol))
                 return NULL;
-        if (term->degree - rest.degree > 1)
-            return NULL;
-        if (term->degree > rest.degree)
-            sum = poly_add(sum, poly_term(a->arena, &rest));
+            place = factor == symbol ? f : place;
+        }
+        if (place < 0)
+            continue;
+        /* Terms that all lose one factor keep their order.  There is seldom more than one. */
+        struct term *more = NEW_ARRAY(a->arena, struct term, count + 1);
+        terms = count ? memcpy(more, terms, sizeof *terms * (size_t)count) : more;
+        struct term *rest = &terms[count++];
+        rest->coefficient = term->coefficient;
+        for (int f = 0; f < term->degree; f++)
+            if (f != place)
+                rest->factor[rest->degree++] = term->factor[f];
     }
-    return sum;
+    return count ? poly_of_terms(a->arena, terms, count) : poly_constant(a->arena, 0);
 }
 
 static double symbol_estimate(const struct symbol *symbol)

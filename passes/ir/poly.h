@@ -32,6 +32,7 @@ struct symbol {
     enum size_origin size_origin;
     const struct poly *usual; /* if not null, what plans take for that size */
     struct symbol *next_derived;
+    const struct poly *alone; /* as a polynomial, if that has this very symbol */
 };
 
 enum { POLY_MAX_DEGREE = 8, POLY_MAX_TERMS = 256 };

@@ -56,7 +56,8 @@ struct cut {
     const struct expr *test;  /* an equality, or its opposite */
     int first, end, depth;    /* the loop */
     const struct poly *point; /* the step where the two are equal */
-    int side; /* of a piece: -1 for the steps before that, 0 for it and 1 for those after */
+    bool skips; /* some piece lacks a statement; a mere choice of values is not worth the code */
+    int side;   /* of a piece: -1 for the steps before that, 0 for it and 1 for those after */
 };
 
 static bool cuts_at(struct statements all, int s, const struct expr *test, struct cut *cut)
@@ -143,6 +144,8 @@ static struct statements piece_of(struct cut *cut, struct statements all)
                            access_equal(statement->value->access, statement->write);
         if (!is_flag(statement->predicate, false) && !keeps_value)
             PUSH(cut->arena, piece, statement);
+        else
+            cut->skips = true;
     }
     return piece;
 }
@@ -189,5 +192,6 @@ struct statements split_at_skipped_step(const struct planner *planner, struct st
         FOR_EACH (statement, piece)
             PUSH(arena, split, *statement);
     }
-    return statements_splice(arena, all, cut.first, cut.end, split);
+    return cut.skips ? statements_splice(arena, all, cut.first, cut.end, split)
+                     : (struct statements){0};
 }

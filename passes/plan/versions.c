@@ -11,6 +11,9 @@ static const double SHRUNK_GAIN = 1.05;
 /* Another layout puts lanes along the rows, of which there may turn out to be few. */
 static const double VERSION_GAIN = 1.02, LAYOUT_GAIN = 1.2;
 
+/* Loops that are split or written out take longer to compile. */
+static const double RESTATED_GAIN = 1.15;
+
 /* The operations that may be spent on one statement's reads of a temporary. */
 enum { STENCIL_OPERATIONS = 16, VIEW_OPERATIONS = 3, CHAIN_LINKS = 2 };
 
@@ -103,7 +106,7 @@ static struct version with_loops(const struct fragment *whole, struct version be
     struct version draft = draft_of(planner, best);
     draft.privatised = without_dead_statements(
         planner->arena, privatise(planner->solver, other, planner->region->known, false));
-    draft = better(whole, best, draft, VERSION_GAIN);
+    draft = better(whole, best, draft, RESTATED_GAIN);
     if (draft.root != best.root)
         *statements = other;
     return draft;
