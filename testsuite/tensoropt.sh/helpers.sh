@@ -47,6 +47,6 @@ test "$(grep -cE '(call|jmp)\s+(scale|clamp)$' apart.s)" = 4
 echo 'void alone(int n, float *y, float top) { clamp(n, y, top); y[0] = 0; }' >>both.c
 $with -fchecking -DLINKAGE= -S both.c 2>log
 grep -q "fused 2 loops" log
-test "$(grep -cE '(call|jmp)\s+(scale|clamp)(\.[a-z]+\.[0-9]+)?$' both.s)" = 1
+test "$(grep -cE '(call|jmp)\s+(scale|clamp)$' both.s)" = 1
 $with -fchecking -DLINKAGE= -flto -fPIC -fno-semantic-interposition -shared both.c -o both.so 2>log
 grep -q "fused 2 loops" log
