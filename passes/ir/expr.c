@@ -1,5 +1,6 @@
 #include "passes/ir/expr.h"
 
+#include <ctype.h>
 #include <string.h>
 
 #include <ctype.h>
@@ -101,6 +102,28 @@ bool access_uses(const struct access *access, const struct symbol *symbol)
     return false;
 }
 
+static bool is_in_a_name(char letter)
+{
+    return isalnum((unsigned char)letter) || letter == '_';
+}
+
+/* The user's spelling with a number in place of a counter; null where that would not be true. */
+static const char *respelt(const char *text, const char *counter, const struct poly *value)
+{
+    const char *changed = NULL;
+    if (!counter || !*counter || !poly_is_constant(value, NULL))
+        return NULL;
+    for (const char *at = text; (at = strstr(at, counter)); at++) {
+        const char *after = at + strlen(counter);
+        if ((at > text && (is_in_a_name(at[-1]) || strchr(".>%", at[-1]))) || is_in_a_name(*after))
+            continue;
+        changed = arena_format(value->arena, "%s%.*s%s", changed ?: "", (int)(at - text), text,
+                               poly_text(value));
+        text = after;
+    }
+    return changed ? arena_format(value->arena, "%s%s", changed, text) : NULL;
+}
+
 const struct access *access_substitute(const struct access *access, const struct symbol *symbol,
                                        const struct poly *value)
 {
@@ -114,9 +137,8 @@ const struct access *access_substitute(const struct access *access, const struct
         changed.subscript[d] = poly_substitute(access->subscript[d], symbol, value);
         differs |= changed.subscript[d] != access->subscript[d];
     }
-    /* The user's spelling no longer holds once a counter has been shifted. */
-    if (symbol->kind == SYMBOL_COUNTER && !poly_as_symbol(value) && poly_varies(value))
-        changed.text = NULL;
+    if (differs && changed.text && symbol->kind == SYMBOL_COUNTER && !poly_as_symbol(value))
+        changed.text = respelt(changed.text, symbol->name, value);
     return differs ? CLONE(value->arena, struct access, &changed) : access;
 }
 

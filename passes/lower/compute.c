@@ -55,9 +55,22 @@ static bool looks_up_a_table(const struct poly *poly)
     return false;
 }
 
-bool needs_a_live_lane(const struct frame *frame, const struct expr *expr)
+/* An arm that the condition has computed already needs no mask of its own. */
+static bool is_at_hand(const struct frame *frame, const struct expr *arm, const struct expr *in)
 {
-    if (expr->kind == EXPR_READ && frame_register(frame, expr->access->tensor))
+    if (arm->kind < EXPR_INDEX || expr_equal(arm, in) ||
+        (arm->kind == EXPR_READ && frame_register(frame, arm->access->tensor)))
+        return true;
+    for (int o = 0; o < sure_operands(in); o++)
+        if (is_at_hand(frame, arm, in->operand[o]))
+            return true;
+    return false;
+}
+
+bool needs_a_live_lane(const struct frame *frame, const struct expr *expr, const struct expr *test)
+{
+    if ((expr->kind == EXPR_READ && frame_register(frame, expr->access->tensor)) ||
+        (test && is_at_hand(frame, expr, test)))
         return false;
     if (expr->kind == EXPR_INDEX)
         return looks_up_a_table(expr->index);
@@ -67,7 +80,7 @@ bool needs_a_live_lane(const struct frame *frame, const struct expr *expr)
                                 : expr->kind >= EXPR_READ && is_uniform(frame, expr, false))
         return true;
     for (int o = 0; o < expr->arity; o++)
-        if (needs_a_live_lane(frame, expr->operand[o]))
+        if (needs_a_live_lane(frame, expr->operand[o], test))
             return true;
     return false;
 }
@@ -220,10 +233,11 @@ static value apply(struct frame *frame, enum op op, enum scalar type, const valu
     return keep_memo(b, &frame->memos, key, result);
 }
 
-static value compute_arm(struct frame *frame, const struct expr *arm, struct spot spot)
+static value compute_arm(struct frame *frame, const struct expr *arm, const struct expr *test,
+                         struct spot spot)
 {
     struct builder *b = frame->b;
-    if (!needs_a_live_lane(frame, arm))
+    if (!needs_a_live_lane(frame, arm, test))
         return compute(frame, arm, spot);
     enum scalar type = arm->type == SCALAR_BOOL ? frame->mask_type : arm->type;
     value result = copy_of(b, constant(b, type, frame->lanes, 0));
@@ -255,19 +269,7 @@ static value compute_branch(struct frame *frame, const struct expr *select, valu
     return result;
 }
 
-/* An arm that the condition has computed already needs no mask of its own. */
-static bool is_at_hand(const struct frame *frame, const struct expr *arm, const struct expr *in)
-{
-    if (arm->kind < EXPR_INDEX || expr_equal(arm, in) ||
-        (arm->kind == EXPR_READ && frame_register(frame, arm->access->tensor)))
-        return true;
-    for (int o = 0; o < sure_operands(in); o++)
-        if (is_at_hand(frame, arm, in->operand[o]))
-            return true;
-    return false;
-}
-
-/* So is one that only chooses among such values, which beats a branch on data. */
+/* An arm that only chooses among values at hand needs neither a mask nor a branch. */
 static bool is_free(const struct frame *frame, const struct expr *arm, const struct expr *in)
 {
     bool chooses =
@@ -293,7 +295,7 @@ static value compute_select(struct frame *frame, const struct expr *select, stru
             continue;
         }
         taken.mask = both(b, spot.mask, arm == 1 ? operands[0] : unary(b, OP_NOT, operands[0]));
-        operands[arm] = compute_arm(frame, select->operand[arm], taken);
+        operands[arm] = compute_arm(frame, select->operand[arm], select->operand[0], taken);
     }
     return apply(frame, OP_SELECT, select->type, operands, NULL);
 }

@@ -151,8 +151,9 @@ value narrow_word(struct frame *frame, enum scalar type, value word);
 /* The element of that type at a bit of each word, as a word. */
 value extend_within_word(struct builder *b, enum scalar type, value word, int low_bit);
 bool is_uniform(const struct frame *frame, const struct expr *expr, bool across_rows);
-/* Whether it does work that masks cannot hold back, and so must wait for one live lane. */
-bool needs_a_live_lane(const struct frame *frame, const struct expr *expr);
+/* Whether it does work that masks cannot hold back, and so must wait for one live lane.  What the
+   test has done, if there is one, does not count. */
+bool needs_a_live_lane(const struct frame *frame, const struct expr *expr, const struct expr *test);
 
 /* Around a tile. */
 void begin_roots(struct lowering *lowering, const struct tile *tile);

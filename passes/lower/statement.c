@@ -53,7 +53,7 @@ static void begin_if_any(struct frame *frame, const value *masks)
 static void narrow_by_predicate(struct frame *frame, const struct expr *predicate, int row,
                                 value *masks)
 {
-    if (masks[0] && needs_a_live_lane(frame, predicate))
+    if (masks[0] && needs_a_live_lane(frame, predicate, NULL))
         begin_if_any(frame, masks);
     if (is_uniform(frame, predicate, false)) {
         begin_if(frame->b, compute(frame, predicate, (struct spot){row, 0, NULL}), 0);
@@ -89,7 +89,7 @@ static void lower_row(struct frame *frame, const struct statement *statement, st
     if (statement->predicate)
         narrow_by_predicate(frame, statement->predicate, row, masks);
     /* Masked stores are slow on Zen, even with no lane set. */
-    if (masks[0] && (in_memory || needs_a_live_lane(frame, statement->value)))
+    if (masks[0] && (in_memory || needs_a_live_lane(frame, statement->value, statement->predicate)))
         begin_if_any(frame, masks);
     write_row(frame, statement, row, masks);
     if (b->open.count > open)

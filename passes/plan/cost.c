@@ -335,12 +335,18 @@ static void charge_statement(const struct planner *planner, const struct tile *t
     double inner_steps =
         m.trips[m.depth ? m.depth - 1 : 0] / (reordered ? meter.lanes * tile->vectors : 1);
     double entries = statement->depth ? steps / fmax(inner_steps, 1) : steps;
-    double setup = statement->depth ? LOOP_CYCLES : TILE_CYCLES;
+    /* Each row and vector of a frame has an address to work out. */
+    double setup =
+        !statement->depth
+            ? TILE_CYCLES
+            : LOOP_CYCLES + (tile->lane.counter ? (tile->rows + tile->vectors) / 2.0 : 0);
     if (is_streaming(tile)) {
         entries /= fmax(m.trips[m.depth - 1] / (tile->lanes * tile->vectors), 1);
         setup = ROW_CYCLES;
         FOR_EACH (condition, statement->conditions)
-            issue += poly_uses(*condition, tile->lane.counter) ? CORNER_CYCLES : 0;
+            if (poly_uses(*condition, tile->lane.counter))
+                issue +=
+                    tensors_hold(tile->registers, statement->write->tensor) ? 1 : CORNER_CYCLES;
     }
     if (walks_down_columns(arena, tile, statement))
         issue *= 1.2;

@@ -415,7 +415,13 @@ void pack_operands(const struct fragment *fragment, struct tile *tile)
         make_panels(&packer);
     }
     bool has_panels = tile->lane_panels.count || tile->row_panels.count;
-    bool streams = !has_panels && heaviest->depth == 1 && walks_down_columns(arena, tile, heaviest);
+    int64_t steps;
+    bool is_short =
+        is_bounded &&
+        poly_is_constant(poly_sub(tile->blocked_range.upper, tile->blocked_range.lower), &steps) &&
+        steps <= STREAMS;
+    bool streams = !has_panels && !is_short && heaviest->depth == 1 &&
+                   walks_down_columns(arena, tile, heaviest);
     if (is_bounded && (has_panels || streams))
         choose_block_sizes(&packer, streams);
     else

@@ -2,7 +2,8 @@
 
 #include "passes/plan/tile.h"
 
-int fields_in_a_step(const struct access *access, const struct symbol *counter)
+/* The elements from one step to the next, if they are so few; otherwise 0. */
+static int fields_in_a_step(const struct access *access, const struct symbol *counter)
 {
     const struct poly *stride =
         access->address && counter ? poly_coefficient(access->address, counter) : NULL;

@@ -12,8 +12,6 @@ struct record {
     int field;  /* that the access is to */
 };
 
-/* The elements from one step to the next, if they are so few; otherwise 0. */
-int fields_in_a_step(const struct access *access, const struct symbol *counter);
 /* Among what the statement touches, and those of `all` that run whenever it does. */
 struct record find_record(struct arena *arena, struct statements all,
                           const struct statement *statement, const struct access *access,

@@ -134,15 +134,22 @@ static void need(struct polys *sizes, const struct poly *amount, int least)
 }
 
 /* In `for (p = j - m; p <= j; p++)` all lanes j run together for only m steps less the frame's
- * width. */
-static void add_overlaps(const struct tile *tile, const struct statement *statement,
-                         struct polys *sizes)
+   width. A filter's few taps have such bounds too, but those bind only at the edges. */
+static void add_overlaps(const struct tile *tile, const struct loop *loop, struct polys *sizes)
 {
-    for (int d = 0; d < statement->depth; d++)
-        FOR_EACH (lower, statement->loop[d]->lower)
-            FOR_EACH (upper, statement->loop[d]->upper)
-                if (poly_uses(*lower, tile->lane.counter) && poly_uses(*upper, tile->lane.counter))
-                    need(sizes, poly_sub(*upper, *lower), 2 * tile->lanes * tile->vectors);
+    const struct poly *overlap = NULL;
+    FOR_EACH (lower, loop->lower)
+        FOR_EACH (upper, loop->upper) {
+            const struct poly *steps = poly_sub(*upper, *lower);
+            if (poly_varies(steps))
+                continue;
+            if (poly_uses(*lower, tile->lane.counter))
+                overlap = steps;
+            else if (poly_estimate(steps) <= WINDOW_STEPS)
+                return;
+        }
+    if (overlap)
+        need(sizes, overlap, 2 * tile->lanes * tile->vectors);
 }
 
 /* However many tiles there are, each must be large enough for its own set-up. */
@@ -155,9 +162,8 @@ static void add_tile_sizes(struct arena *arena, const struct tile *tile, struct 
         need(sizes, poly_sub(inner->upper.at[0], inner->lower.at[0]), LEAST_SCALAR_STEPS);
     if (!tile->lane.counter)
         return;
-    if (!tile->row.counter)
-        FOR_EACH (statement, tile->statements)
-            add_overlaps(tile, *statement, sizes);
+    if (inner && !tile->row.counter)
+        add_overlaps(tile, inner, sizes);
     const struct poly *outputs = length_of(tile->lane.range);
     /* Without rows to share them, masked vectors that are half empty lose to scalars. */
     if (!tile->row.counter || tile->whole_rows)

@@ -1,37 +1,17 @@
-/* Writes out the short loops that run over the components of a point.
+/* Writes out short loops of constant length: windows, and the components of a point.
 
        for (d = 0; d < 3; d++) gap[d] = p[3 * j + d] - p[3 * i + d];
 
    `gap` then becomes three scalars, which can live in registers, and `p` is read as records. */
 #include "passes/plan/copies.h"
-#include "passes/plan/records.h"
+
 #include "passes/plan/tile.h"
 #include "passes/plan/versions.h"
 
 enum { MOST_STEPS = 9, MOST_STATEMENTS = 48, MOST_NODES = 900 };
 
-static bool picks_a_component(struct arena *arena, const struct statement *statement)
-{
-    const struct symbol *counter = statement->loop[statement->depth - 1]->counter;
-    struct accesses accesses = statement_accesses(arena, statement);
-    FOR_EACH (access, accesses) {
-        const struct tensor *tensor = (*access)->tensor;
-        if (!is_contiguous(arena, *access, counter))
-            continue;
-        if (tensor->storage == STORAGE_PRIVATE && !tensor->is_owned &&
-            tensor->rank > tensor->scope_rank)
-            return true;
-        for (int d = 0; d < statement->depth - 1; d++)
-            if (!statement->write->address &&
-                fields_in_a_step(*access, statement->loop[d]->counter))
-                return true;
-    }
-    return false;
-}
-
 /* The body of the first innermost loop that is short and is inside another; or none. */
-static struct statements find_short_loop(struct arena *arena, struct statements all, bool must_pick,
-                                         int64_t *steps)
+static struct statements find_short_loop(struct statements all, int64_t *steps)
 {
     for (int s = 0; s < all.count; s++) {
         struct statements body = innermost_body(all, s);
@@ -41,12 +21,9 @@ static struct statements find_short_loop(struct arena *arena, struct statements 
                         poly_is_constant(loop->lower.at[0], NULL) &&
                         poly_is_constant(poly_sub(loop->upper.at[0], loop->lower.at[0]), steps) &&
                         *steps > 0 && *steps <= MOST_STEPS;
-        bool picks = !must_pick;
-        FOR_EACH (statement, body) {
+        FOR_EACH (statement, body)
             is_short &= (*statement)->depth == all.at[s]->depth;
-            picks = picks || (is_short && picks_a_component(arena, *statement));
-        }
-        if (is_short && picks)
+        if (is_short)
             return body;
     }
     return (struct statements){0};
@@ -112,12 +89,12 @@ static void split_arrays(struct arena *arena, struct statements all)
         }
 }
 
-struct statements unroll_components(struct arena *arena, struct statements all)
+struct statements unroll_short_loops(struct arena *arena, struct statements all)
 {
     int64_t steps;
-    if (!find_short_loop(arena, all, true, &steps).count)
+    if (!find_short_loop(all, &steps).count)
         return (struct statements){0};
-    for (struct statements body; (body = find_short_loop(arena, all, false, &steps)).count;) {
+    for (struct statements body; (body = find_short_loop(all, &steps)).count;) {
         struct statements copies = {0};
         const struct poly *lower = body.at[0]->loop[body.at[0]->depth - 1]->lower.at[0];
         for (int step = 0; step < steps; step++) {

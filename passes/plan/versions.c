@@ -11,7 +11,7 @@ static const double SHRUNK_GAIN = 1.05;
 /* Another layout puts lanes along the rows, of which there may turn out to be few. */
 static const double VERSION_GAIN = 1.02, LAYOUT_GAIN = 1.2;
 
-/* Loops that are split or written out take longer to compile. */
+/* Loops that are split or skewed take longer to compile, and have more edges. */
 static const double RESTATED_GAIN = 1.15;
 
 /* The operations that may be spent on one statement's reads of a temporary. */
@@ -98,7 +98,8 @@ static struct version better(const struct fragment *whole, struct version best,
 
 /* With loops that are counted another way.  Later versions start from the same `statements`. */
 static struct version with_loops(const struct fragment *whole, struct version best,
-                                 struct statements *statements, struct statements other)
+                                 struct statements *statements, struct statements other,
+                                 double least_gain)
 {
     struct planner *planner = whole->planner;
     if (!other.count)
@@ -106,7 +107,7 @@ static struct version with_loops(const struct fragment *whole, struct version be
     struct version draft = draft_of(planner, best);
     draft.privatised = without_dead_statements(
         planner->arena, privatise(planner->solver, other, planner->region->known, false));
-    draft = better(whole, best, draft, RESTATED_GAIN);
+    draft = better(whole, best, draft, least_gain);
     if (draft.root != best.root)
         *statements = other;
     return draft;
@@ -252,10 +253,13 @@ struct version best_version(const struct fragment *whole, struct version written
     struct version best = written;
     if (spent[RESOURCE_CHAIN] > spent[RESOURCE_ISSUE] / 2 ||
         whole->planner->request->prefers_versions)
-        best = with_loops(whole, best, &statements, skew_rows(whole, statements));
-    best = with_loops(whole, best, &statements, unroll_components(arena, statements));
-    best = with_loops(whole, best, &statements, split_at_skipped_step(whole->planner, statements));
-    best = with_loops(whole, best, &statements, shift_scattered_sums(arena, statements));
+        best = with_loops(whole, best, &statements, skew_rows(whole, statements), RESTATED_GAIN);
+    best =
+        with_loops(whole, best, &statements, unroll_short_loops(arena, statements), VERSION_GAIN);
+    best = with_loops(whole, best, &statements, split_at_skipped_step(whole->planner, statements),
+                      RESTATED_GAIN);
+    best = with_loops(whole, best, &statements, shift_scattered_sums(arena, statements),
+                      RESTATED_GAIN);
     best = with_arrays_expanded(whole, best, statements);
     best = with_recomputation(whole, best);
     best = with_one_pass_softmax(whole, best);

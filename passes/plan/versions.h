@@ -23,8 +23,9 @@ struct version best_version(const struct fragment *whole, struct version written
 struct statements split_at_skipped_step(const struct planner *planner, struct statements all);
 /* Counts the inner loop of each sum such as `c[i + j] += ...` by its subscript. */
 struct statements shift_scattered_sums(struct arena *arena, struct statements all);
-/* Writes out the short loops over the components of points, and all other short ones with them. */
-struct statements unroll_components(struct arena *arena, struct statements all);
+/* Writes out all the inner loops that have a few steps, and keeps the elements that they pick
+ * apart. */
+struct statements unroll_short_loops(struct arena *arena, struct statements all);
 /* Sweeps several rows at once where each step needs the one before, and each row the one above.
    `all` are the fragment's statements before they were privatised. */
 struct statements skew_rows(const struct fragment *whole, struct statements all);
