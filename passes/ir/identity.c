@@ -77,6 +77,7 @@ static void put_symbol(struct scribe *s, const struct symbol *symbol)
     TAKE(s, put_expr, rest.expr);
     rest.id = 0;
     rest.next_derived = NULL;
+    rest.alone = NULL;
     PUT(s, rest);
 }
 

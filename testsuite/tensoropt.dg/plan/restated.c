@@ -3,7 +3,7 @@
 /* { dg-options "-O2 -march=haswell -ffp-contract=off -fno-strict-aliasing -fplugin-arg-tensoropt-verbose" } */
 #include "../raise/data.h"
 
-KERNEL void attract(int n, const float *x, float *force)
+KERNEL void attract(int n, const float *x, const float *w, float *force)
 {
     for (int i = 0; i < n; i++) {
         float sum = 0;
@@ -11,7 +11,7 @@ KERNEL void attract(int n, const float *x, float *force)
             if (i == j)
                 continue;
             float gap = x[j] - x[i];
-            sum += gap / (gap * gap + 1);
+            sum += gap * gap * w[i * n + j];
         }
         force[i] = sum;
     }
@@ -81,7 +81,7 @@ __attribute__((tensoropt("off"))) int main(void)
 {
     for (int n = 1; n < 400; n += 1 + n / 3) {
         float *x = floats(n), *y = floats(n);
-        attract(n, x, y);
+        attract(n, x, floats(n * n), y);
         attract_bytes(n, x, y);
         nibbles(n, n, (void *)floats(n * n), (void *)floats(n * n), x, y);
         SHOW(y, n);

@@ -34,7 +34,7 @@ program names
   print *, sum(v), v(1, 1)
 end program
 ! { dg-final { scan-log {'speed' eliminated} } }
-! { dg-final { scan-log {plan: .*v\(i2,i1\)} } }
+! { dg-final { scan-log {plan: .*v\(i2,1\)} } }
 ! { dg-final { scan-log {can end early, on '.*mod\(.* /= .*u\(i,j\)|can end early, on '.*u\(i,j\) /= mod\(} } }
 ! { dg-final { scan-log {tmp[0-9]|temporary_at|\[} 0 } }
 ! { dg-final { same-output } }
