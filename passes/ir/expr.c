@@ -3,8 +3,6 @@
 #include <ctype.h>
 #include <string.h>
 
-#include <ctype.h>
-
 static const struct expr *finish(struct arena *arena, struct expr expr)
 {
     enum { SIZE_LIMIT = 1 << 24 };

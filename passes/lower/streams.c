@@ -83,16 +83,21 @@ value overflows_caches(const struct frame *rows, const struct access *output, va
         binary(b, OP_GE, binary(b, OP_SUB, end, first), integer(b, least_uncached(rows, output))));
 }
 
-value find_next_rows(const struct frame *frame, const struct access *access, const struct symbol *counter, value first)
+value find_next_rows(const struct frame *frame, const struct access *access,
+                     const struct symbol *counter, value first)
 {
     enum { LONGEST_ROW = 2048 };
     struct builder *b = frame->b;
-    const struct poly *address = poly_substitute(address_of(frame->lowering, access), counter, poly_of(b, first, "first"));
+    const struct poly *address =
+        poly_substitute(address_of(frame->lowering, access), counter, poly_of(b, first, "first"));
     const struct poly *pitch = poly_coefficient(address, frame->lane_counter);
     if (!pitch || poly_varies(pitch))
         return NULL;
-    const struct poly *ahead = poly_mul(pitch, poly_is_positive(poly_offset(poly_scale(pitch, -1), LONGEST_ROW)));
-    return copy_of(b, evaluate(b, poly_add(at_spot(frame, address, (struct spot){0}, 0), poly_scale(ahead, (int64_t)frame->lanes * frame->vectors))));
+    const struct poly *ahead =
+        poly_mul(pitch, poly_is_positive(poly_offset(poly_scale(pitch, -1), LONGEST_ROW)));
+    return copy_of(
+        b, evaluate(b, poly_add(at_spot(frame, address, (struct spot){0}, 0),
+                                poly_scale(ahead, (int64_t)frame->lanes * frame->vectors))));
 }
 
 void prefetch_onwards(struct builder *b, value at, int bytes)

@@ -14,8 +14,10 @@ const struct access *uncached_output(const struct frame *rows);
 value overflows_caches(const struct frame *rows, const struct access *output, value first,
                        value end);
 
-/* Where the next frame's rows start, if each lane reads a short one from step `first` on; or null. */
-value find_next_rows(const struct frame *frame, const struct access *access, const struct symbol *counter, value first);
+/* Where the next frame's rows start, if each lane reads a short one from step `first` on; or null.
+ */
+value find_next_rows(const struct frame *frame, const struct access *access,
+                     const struct symbol *counter, value first);
 /* Moves `at` on past them. */
 void prefetch_onwards(struct builder *b, value at, int bytes);
 
