@@ -3,6 +3,7 @@
 
 #include "passes/lower/profile.h"
 #include "passes/lower/rewrite.h"
+#include "passes/plan/dense.h"
 #include "passes/raise/raise.h"
 #include "passes/targets.h"
 #include "passes/tuning.h"
@@ -153,10 +154,25 @@ static struct planned without_allocations(struct job *job, struct planned planne
     return is_as_good ? other : planned;
 }
 
+/* Skipping zeros keeps a sum out of registers.  Where there are some, the original is the quicker.
+ */
+static struct planned plan_dense_or_not(struct job *job, const struct region *region)
+{
+    const double DENSE_GAIN = 2;
+    struct planned general = plan_once(job, region);
+    const struct region *dense = assume_dense(job->arena, region);
+    struct planned special = dense ? plan_once(job, dense) : general;
+    const struct cpu *cpu = general.plan->target->cpu;
+    bool is_better =
+        !general.plan->root || DENSE_GAIN * cost_cycles(&special.plan->summary.as_planned, cpu) <
+                                   cost_cycles(&general.plan->summary.as_planned, cpu);
+    return special.plan->root && is_better ? special : general;
+}
+
 static void divide_region(struct job *job, const struct region *region, struct division *division)
 {
     struct planned planned =
-        holds_exempt_code(job, region) ? (struct planned){0} : plan_once(job, region);
+        holds_exempt_code(job, region) ? (struct planned){0} : plan_dense_or_not(job, region);
     const struct plan *plan = planned.plan;
     bool has_root = plan && plan->root, is_tied = !plan || is_all_tied(plan);
     if (region->owns_memory && !has_root) {

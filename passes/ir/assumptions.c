@@ -33,6 +33,8 @@ const char *assumption_text(struct arena *arena, const struct assumption *assump
     if (assumption->kind == ASSUME_MODERATE)
         return arena_format(arena, "'%s' is less than %.0e", assumption->span[0]->name,
                             assumption->expr->constant.real);
+    if (assumption->kind == ASSUME_NORMAL)
+        return arena_format(arena, "'%s' is never zero or subnormal", assumption->span[0]->name);
     if (assumption->kind == ASSUME_UNIFORM)
         return arena_format(arena, "the rows at '%s' are equally long", assumption->span[0]->name);
     if (assumption->kind != ASSUME_NONNEGATIVE && assumption->kind != ASSUME_TRUE)

@@ -28,6 +28,7 @@ enum assumption_kind {
     ASSUME_READABLE,    /* from here on `poly`, which loads or divides, may be evaluated */
     ASSUME_UNIFORM,     /* `low` and `high` of the first span are equal, in each of its rows */
     ASSUME_MODERATE,    /* each row of the first span holds numbers of less magnitude than `expr` */
+    ASSUME_NORMAL,      /* likewise, of no less magnitude than `expr` */
     ASSUME_APART,       /* the two spans share no byte; or, if they are one, its rows share none */
     ASSUME_ALL_APART,   /* none of the first `written` of `spans` shares a byte with another */
 };

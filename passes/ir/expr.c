@@ -176,6 +176,11 @@ char *access_text(struct arena *arena, const struct access *access)
     return text;
 }
 
+bool expr_is_op(const struct expr *expr, enum op op)
+{
+    return expr->kind == EXPR_OP && expr->op == op;
+}
+
 bool expr_equal(const struct expr *a, const struct expr *b)
 {
     if (a == b)

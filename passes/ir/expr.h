@@ -99,6 +99,7 @@ const struct access *access_substitute(const struct access *access, const struct
                                        const struct poly *value);
 char *access_text(struct arena *arena, const struct access *access);
 
+bool expr_is_op(const struct expr *expr, enum op op);
 bool expr_equal(const struct expr *a, const struct expr *b);
 bool expr_uses(const struct expr *expr, const struct symbol *symbol);
 /* Appends each read that is not yet in the list.  `expr` may be null. */

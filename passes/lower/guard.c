@@ -356,9 +356,10 @@ static void test_assumption(struct guard *g, const struct assumption *assumption
     case ASSUME_APART: require_apart(g, assumption->span); break;
     case ASSUME_ALL_APART: require_all_apart(g, assumption); break;
     case ASSUME_MODERATE:
+    case ASSUME_NORMAL:
         prepare_span(g, assumption->span[0]);
         branch(g);
-        guard_moderate(g->b, assumption->span[0], assumption->expr, g->reason);
+        guard_magnitudes(g->b, assumption, g->reason);
         break;
     case ASSUME_UNIFORM:
         prepare_span(g, assumption->span[0]);

@@ -112,29 +112,30 @@ void guard_rows_apart(struct builder *b, const struct survey *x, const struct su
     end_block(b);
 }
 
-/* Takes whole vectors from `at` on, and keeps the greatest bits in each lane.  Without their signs,
+/* Takes whole vectors from `at` on, and keeps the extreme bits in each lane.  Without their signs,
    numbers are in the order of their bits. */
-static void scan_magnitudes(struct builder *b, value at, value end, value greatest)
+static void scan_magnitudes(struct builder *b, value at, value end, enum op keep, value extreme)
 {
-    int64_t bytes = (int64_t)greatest->lanes * scalar_bytes(greatest->type);
+    int size = scalar_bytes(extreme->type);
+    int64_t bytes = (int64_t)extreme->lanes * size;
     value here = begin_for(b, at, binary(b, OP_SUB, end, integer(b, bytes - 1)), integer(b, bytes));
-    value bits =
-        binary(b, OP_AND, load(b, greatest->type, greatest->lanes, here, 0),
-               exact_constant(b, greatest->type, greatest->lanes,
-                              (union number){.integer = INT64_MAX >>
-                                                        (64 - 8 * scalar_bytes(greatest->type))}));
-    assign(b, greatest, binary(b, OP_MAX, greatest, bits));
+    value unsigned_part = exact_constant(b, extreme->type, extreme->lanes,
+                                         (union number){.integer = INT64_MAX >> (64 - 8 * size)});
+    value bits = binary(b, OP_AND, load(b, extreme->type, extreme->lanes, here, 0), unsigned_part);
+    assign(b, extreme, binary(b, keep, extreme, bits));
     assign(b, at, binary(b, OP_ADD, here, integer(b, bytes)));
     end_block(b);
 }
 
-void guard_moderate(struct builder *b, const struct span *span, const struct expr *limit,
-                    const char *reason)
+/* Each run is judged at its end, so that a sparse operand is given up at once. */
+void guard_magnitudes(struct builder *b, const struct assumption *assumption, const char *reason)
 {
-    enum scalar bits = scalar_integer(scalar_bytes(limit->type), true);
+    const struct span *span = assumption->span[0];
+    enum scalar bits = scalar_integer(scalar_bytes(assumption->expr->type), true);
     int lanes = b->kernel->target->vector_bytes / scalar_bytes(bits), open = b->open.count;
-    value in_lanes = copy_of(b, constant(b, bits, lanes, 0)),
-          alone = copy_of(b, constant(b, bits, 1, 0));
+    bool is_floor = assumption->kind == ASSUME_NORMAL;
+    enum op keep = is_floor ? OP_MIN : OP_MAX, exceeds = is_floor ? OP_LT : OP_GE;
+    value limit = bitcast(b, bits, evaluate_invariant(b, assumption->expr));
     const struct poly *low = span->low, *width = poly_sub(span->high, span->low);
     bool is_run = false;
     for (int d = 0; d < span->depth; d++) {
@@ -151,13 +152,17 @@ void guard_moderate(struct builder *b, const struct span *span, const struct exp
         low = poly_substitute(low, loop->counter, first);
     }
     value at = copy_of(b, evaluate(b, low)), end = evaluate(b, poly_add(low, width));
-    if (is_run)
-        scan_magnitudes(b, at, end, in_lanes);
-    scan_magnitudes(b, at, end, alone);
+    value harmless = is_floor ? limit : constant(b, bits, 1, 0);
+    if (is_run) {
+        value in_lanes = copy_of(b, broadcast(b, lanes, harmless));
+        scan_magnitudes(b, at, end, keep, in_lanes);
+        give_up_if(b, any_lane(b, binary(b, exceeds, in_lanes, broadcast(b, lanes, limit))),
+                   reason);
+    }
+    value alone = copy_of(b, harmless);
+    scan_magnitudes(b, at, end, keep, alone);
+    give_up_if(b, binary(b, exceeds, alone, limit), reason);
     end_blocks(b, open);
-    value too_much = bitcast(b, bits, evaluate_invariant(b, limit));
-    value is_any = any_lane(b, binary(b, OP_GE, in_lanes, broadcast(b, lanes, too_much)));
-    give_up_if(b, binary(b, OP_OR, is_any, binary(b, OP_GE, alone, too_much)), reason);
 }
 
 static struct row stored_row(struct builder *b, value address)

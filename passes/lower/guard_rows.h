@@ -13,8 +13,7 @@ struct survey {
 };
 
 struct survey survey_rows(struct builder *b, const struct span *span);
-void guard_moderate(struct builder *b, const struct span *span, const struct expr *limit,
-                    const char *reason);
+void guard_magnitudes(struct builder *b, const struct assumption *assumption, const char *reason);
 /* `rows` hold the plain spans, the written ones first. */
 void guard_all_apart(struct builder *b, const struct survey *const *rows, int count, int written,
                      const char *reason);

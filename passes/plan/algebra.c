@@ -17,16 +17,11 @@ void name_once(struct arena *arena, struct strings *names, const char *name)
     PUSH(arena, *names, name);
 }
 
-static bool is_op(const struct expr *expr, enum op op)
-{
-    return expr->kind == EXPR_OP && expr->op == op;
-}
-
 void collect_factors(struct arena *arena, const struct expr *expr, struct exprs *factors)
 {
-    for (int o = 0; o < 2 && is_op(expr, OP_MUL); o++)
+    for (int o = 0; o < 2 && expr_is_op(expr, OP_MUL); o++)
         collect_factors(arena, expr->operand[o], factors);
-    if (!is_op(expr, OP_MUL))
+    if (!expr_is_op(expr, OP_MUL))
         PUSH(arena, *factors, expr);
 }
 
@@ -94,7 +89,7 @@ static const struct expr *simplify_sum(const struct simplifier *s, const struct 
     const struct expr *x = sum->operand[0], *y = sum->operand[1];
     const struct expr *factored = factor_out(s, sum->op, x, y);
     for (int side = 0; side < 2 && !factored && sum->op == OP_ADD; side++)
-        for (int o = 0; o < 2 && !factored && is_op(sum->operand[side], OP_ADD); o++) {
+        for (int o = 0; o < 2 && !factored && expr_is_op(sum->operand[side], OP_ADD); o++) {
             const struct expr *inner = sum->operand[side];
             factored = factor_out(s, OP_ADD, inner->operand[o], sum->operand[!side]);
             if (factored)

@@ -5,6 +5,7 @@
 #include "passes/plan/algebra.h"
 #include "passes/plan/boxes.h"
 #include "passes/plan/cost.h"
+#include "passes/plan/dense.h"
 #include "passes/plan/search.h"
 #include "passes/plan/summary.h"
 #include "passes/plan/threshold.h"
@@ -100,7 +101,7 @@ static struct refusal why_not(const struct fragment *whole)
     return refuse(region->place, "GCC's own code is predicted to be about as fast", NULL);
 }
 
-/* The guard reads the operands of complex products once more. */
+/* The guard reads some operands once more, to see how large their elements are. */
 static double scan_cycles(const struct fragment *whole)
 {
     enum { BYTES_PER_CYCLE = 12 };
@@ -108,7 +109,7 @@ static double scan_cycles(const struct fragment *whole)
     double bytes = 0;
     for (int a = 0; assumptions && a < assumptions->count; a++) {
         const struct span *span = assumptions->at[a].span[0];
-        if (assumptions->at[a].kind != ASSUME_MODERATE)
+        if (assumptions->at[a].kind != ASSUME_MODERATE && assumptions->at[a].kind != ASSUME_NORMAL)
             continue;
         double own = poly_estimate(poly_sub(span->high, span->low));
         for (int d = 0; d < span->depth; d++)
@@ -168,9 +169,9 @@ static struct plan *plan_statements(struct arena *arena, const struct region *re
     describe_region(arena, region, &plan->summary);
 
     struct version version = {.tied = NEW_ARRAY(arena, bool, region->nest_count + 1)};
-    struct statements statements =
-        simplify_statements(arena, forward_stores(arena, share_twins(arena, region->statements)),
-                            &region->permissions, &version.float_changes);
+    struct statements statements = simplify_statements(
+        arena, forward_stores(arena, share_twins(arena, without_zero_tests(arena, region))),
+        &region->permissions, &version.float_changes);
     bool *is_gone = NEW_ARRAY(arena, bool, region->nest_count + 1);
     statements = drop_dead_fills(planner.solver, statements, region->known, is_gone);
     version.privatised = privatise(planner.solver, statements, region->known, false);

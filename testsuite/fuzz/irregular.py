@@ -71,6 +71,24 @@ def skipped_step(k):
     k.choose.pick("method", [pairs, pairs, clear_columns])(k, k.size(high=300))
 
 
+def skipped_zeros(k):
+    """A product that passes over the zeros of one factor, as old BLAS routines do."""
+    c, fold = k.choose, Reduction(k)
+    m, depth, n = k.size(high=80), k.size(high=80), k.size(high=80)
+    n = c.rarely("square", 30, n, m)
+    a, b, result = k.array([m, depth]), k.array([depth, n]), k.array([m, n])
+    with k.loops_over([m, depth], order=c.shuffled("order", range(2))) as (i, p), \
+            ExitStack() as stack:
+        factor = k.scalar(k.real, a.at(i, p))
+        if c.chance("continue", 50):
+            k.line(f"if ({factor} == 0) continue;")
+        else:
+            stack.enter_context(k.block(f"if ({factor} != 0)"))
+        j = stack.enter_context(k.loop(*c.pick("part", [(n,), (f"{i} + 1",), (i,), (n, i)])
+                                       if n == m else (n,)))
+        fold.add(result.store(i, j), product(k, [factor, b.at(p, j)]))
+
+
 def scattered_sum(k):
     """A convolution that adds each input to the outputs around it."""
     c, fold = k.choose, Reduction(k)

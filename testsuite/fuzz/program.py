@@ -19,8 +19,8 @@ FAMILIES = ([contractions.into_scalars] * 4 + [contractions.into_memory] * 3 +
             [contractions.convolution] * 3 + [dependent.factorisation] * 2 +
             [dependent.tangle] * 3 + [chains.operator_chain] * 4 +
             [chains.attention, chains.pipeline] + [chains.time_steps] * 2 +
-            [irregular.records, irregular.skipped_step, irregular.scattered_sum] +
-            [irregular.relaxation, irregular.components])
+            [irregular.records, irregular.skipped_step, irregular.skipped_zeros] +
+            [irregular.scattered_sum, irregular.relaxation, irregular.components])
 # The steps that each trial may take.  Large ones reach the cache blocks, a few axes at a time.
 BUDGETS = [300, 3000, 3000, 30000, 30000, 30000, 300000, 300000, 300000, 2000000]
 EDGES = [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 12, 13, 15, 16, 17, 23, 24, 25, 31, 32, 33, 47, 48, 49, 63,
