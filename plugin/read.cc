@@ -380,9 +380,9 @@ static tree member_address(tree whole, const ssa_value *member)
 static void promote_locals(reader *r)
 {
     ssa_function *read = r->reading->function;
+    ssa_restore_steps(r->arena, read);
     ssa_promote_locals(r->arena, read);
     ssa_prune_branches(r->arena, read);
-    ssa_restore_steps(r->arena, read);
     while (r->reading->values.count < read->values.count)
         PUSH(r->arena, r->reading->values, NULL_TREE);
     tree *trees = r->reading->values.at;

@@ -86,9 +86,7 @@ static const char *add_name(reader *r, const char *path, const char *name)
 /* GCC folds the way to a member into an offset, once its address has been taken. */
 static const char *path_to_offset(reader *r, tree type, int64_t offset, const char *path)
 {
-    int64_t each = TREE_CODE(type) == ARRAY_TYPE && TREE_CODE(TREE_TYPE(type)) == RECORD_TYPE
-                       ? int_size_in_bytes(TREE_TYPE(type))
-                       : 0;
+    int64_t each = TREE_CODE(type) == ARRAY_TYPE ? int_size_in_bytes(TREE_TYPE(type)) : 0;
     if (path && each > 0)
         return path_to_offset(r, TREE_TYPE(type), offset % each,
                               arena_format(r->arena, "%s[%ld]", path, offset / each));

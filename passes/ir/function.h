@@ -123,6 +123,7 @@ void ssa_drop_operand(struct ssa_value *user, int position);
 void ssa_prune_branches(struct arena *arena, struct ssa_function *function);
 /* Gives back its step to the counter of a loop with one round, which GCC has made a constant. */
 void ssa_restore_steps(struct arena *arena, struct ssa_function *function);
+void ssa_unroll_offsets(struct arena *arena, struct ssa_function *function);
 void ssa_split_structs(struct arena *arena, struct ssa_function *function);
 /* Turns the loads and stores of local scalars into copies and PHIs, which it adds. */
 void ssa_promote_locals(struct arena *arena, struct ssa_function *function);

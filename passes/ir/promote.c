@@ -308,6 +308,7 @@ void ssa_promote_locals(struct arena *arena, struct ssa_function *function)
     struct promoter p = {.arena = arena, .function = function};
     if (ssa_is_irreducible(function))
         return;
+    ssa_unroll_offsets(arena, function);
     ssa_split_structs(arena, function);
     int count = function->values.count;
     for (int v = 0; v < count; v++)

@@ -537,23 +537,43 @@ static const struct poly *span_of(struct raising *r, const struct group *group, 
     return poly_offset(poly_sub(all.greatest, all.least), 1);
 }
 
+/* How many of the leading strides have nothing to do with each other, as those of a view. */
+static int count_unrelated(struct polys strides)
+{
+    enum { MAX_UNRELATED = 5 };
+    for (int d = 0; d < strides.count; d++) {
+        if (!strides.at[d] || d == MAX_UNRELATED)
+            return d;
+        for (int before = 0; before < d; before++)
+            if (poly_divide_exactly(strides.at[before], strides.at[d]))
+                return d;
+    }
+    return strides.count;
+}
+
+/* >= 0 where one step of subscript `outer` clears all those of `inner`. */
+static const struct poly *room_for(struct raising *r, const struct group *group, int inner,
+                                   int outer)
+{
+    const struct poly *const *stride = group->strides.at, *span = span_of(r, group, inner);
+    const struct poly *extent = poly_divide_exactly(stride[outer], stride[inner]);
+    return extent ? poly_sub(extent, span) : poly_sub(stride[outer], poly_mul(stride[inner], span));
+}
+
+/* Unrelated strides may come in any order.  Fortran's hardly do, but for a transposed matrix. */
 void assume_shape(struct raising *r, const struct group *group)
 {
     const char *purpose = arena_format(r->arena, "the rows of '%s' do not overlap", group->name);
     const struct poly *const *stride = group->strides.at;
     int finest = group->strides.count - 1;
-    if (finest >= 0 && stride[finest])
-        assume(r, poly_offset(stride[finest], -1), purpose);
-    for (int d = finest; d > 0 && stride[d] && stride[d - 1]; d--) {
-        const struct poly *span = span_of(r, group, d);
-        const struct poly *extent = poly_divide_exactly(stride[d - 1], stride[d]);
-        const struct poly *room =
-            extent ? poly_sub(extent, span) : poly_sub(stride[d - 1], poly_mul(stride[d], span));
-        /* Two strides that have nothing to do with each other may come in either order. */
-        if (!extent && finest == 1)
-            room = larger(r, room,
-                          smaller(r, poly_offset(stride[0], -1),
-                                  poly_sub(stride[1], poly_mul(stride[0], span_of(r, group, 0)))));
-        assume(r, room, purpose);
+    int unrelated = r->region->is_fortran && finest > 1 ? 0 : count_unrelated(group->strides);
+    for (int d = finest; d >= 0 && stride[d]; d--) {
+        if (d == finest || unrelated > finest)
+            assume(r, poly_offset(stride[d], -1), purpose);
+        for (int outer = d <= unrelated ? 0 : d - 1; outer < d && stride[outer]; outer++) {
+            const struct poly *room = room_for(r, group, d, outer);
+            assume(r, d < unrelated ? larger(r, room, room_for(r, group, outer, d)) : room,
+                   purpose);
+        }
     }
 }
