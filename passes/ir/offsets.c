@@ -41,15 +41,34 @@ static bool is_small(const struct ssa_value *value)
            value->constant.integer >= INT16_MIN && value->constant.integer <= INT16_MAX;
 }
 
-/* Whether it has the same small value in any integer type that it may have. */
-static bool folds(const struct ssa_value *model, struct ssa_value *const *operand, int64_t *result)
+/* A value as `base` + `offset`.  A small constant has no base. */
+struct displaced {
+    const struct ssa_value *base;
+    int64_t offset;
+};
+
+static struct displaced as_displaced(const struct ssa_value *value)
 {
-    if (model->kind == SSA_LOAD || !is_small(operand[0]) ||
-        !is_small(operand[model->operands.count - 1]))
+    struct displaced sum = {value, 0};
+    for (int step = 0; step <= MAX_ROUNDS && value->is_pointer && ssa_is_op(sum.base, OP_ADD) &&
+                       is_small(sum.base->operands.at[1]);
+         step++)
+        sum = (struct displaced){sum.base->operands.at[0],
+                                 sum.offset + sum.base->operands.at[1]->constant.integer};
+    return is_small(value) ? (struct displaced){NULL, value->constant.integer} : sum;
+}
+
+/* Whether it has the same small value in any integer type that it may have. */
+static bool folds(const struct ssa_value *value, int64_t *result)
+{
+    struct displaced left = as_displaced(value->operands.at[0]),
+                     right = as_displaced(value->operands.at[value->operands.count - 1]);
+    enum op op = value->kind == SSA_COPY ? OP_CONVERT : value->op;
+    if (value->kind == SSA_LOAD || left.base != right.base ||
+        (left.base && op != OP_EQ && op != OP_NE))
         return false;
-    int64_t a = operand[0]->constant.integer,
-            b = operand[model->operands.count - 1]->constant.integer;
-    switch (model->kind == SSA_COPY ? OP_CONVERT : model->op) {
+    int64_t a = left.offset, b = right.offset;
+    switch (op) {
     case OP_ADD: *result = a + b; break;
     case OP_SUB: *result = a - b; break;
     case OP_MUL: *result = a * b; break;
@@ -62,7 +81,7 @@ static bool folds(const struct ssa_value *model, struct ssa_value *const *operan
     case OP_NE: *result = a != b; break;
     default: return false;
     }
-    return *result >= (scalar_is_signed(model->type) ? INT16_MIN : 0) && *result <= INT16_MAX;
+    return *result >= (scalar_is_signed(value->type) ? INT16_MIN : 0) && *result <= INT16_MAX;
 }
 
 static struct ssa_value *in_this_round(const struct unroller *u, struct ssa_value *value)
@@ -97,7 +116,7 @@ static void copy_value(struct unroller *u, struct ssa_value *model)
     FOR_EACH (operand, model->operands)
         PUSH(u->arena, copy->operands, in_this_round(u, *operand));
     int64_t number;
-    if (folds(model, copy->operands.at, &number))
+    if (folds(copy, &number))
         *copy = (struct ssa_value){
             .kind = SSA_CONSTANT, .type = model->type, .constant.integer = number};
     PUSH(u->arena, u->made, copy);
@@ -148,57 +167,67 @@ static void drop_operands(struct ssa_value *value)
         ssa_drop_operand(value, value->operands.count - 1);
 }
 
-static void drop_unused(struct ssa_block *block)
+static struct ssa_value *new_constant(struct unroller *u, int number)
 {
-    for (int v = block->values.count - 1; v >= 0; v--)
-        if (!block->values.at[v]->users.count && block->values.at[v] != block->condition &&
-            block->values.at[v]->kind != SSA_PHI) {
-            drop_operands(block->values.at[v]);
-            block->values.at[v]->kind = SSA_UNDEFINED;
-            block->values.at[v]->block = NULL;
-        }
-    int kept = 0;
-    FOR_EACH (value, block->values)
-        if ((*value)->block)
-            block->values.at[kept++] = *value;
-    block->values.count = kept;
+    struct ssa_value *constant = ssa_value_new(u->arena, u->function, SSA_CONSTANT, SCALAR_I32);
+    constant->constant.integer = number;
+    return constant;
 }
 
-static bool is_counter(const struct ssa_value *phi, const struct ssa_block *body)
+static struct ssa_value *new_op(struct unroller *u, struct ssa_block *block, enum op op,
+                                enum scalar type, struct ssa_value *counter)
 {
-    if (phi->kind != SSA_PHI || phi->block != body->loop->header)
-        return false;
-    const struct ssa_value *next = phi->operands.at[phi->block->predecessors.at[1] == body];
-    return (ssa_is_op(next, OP_ADD) || ssa_is_op(next, OP_SUB)) && next->operands.at[0] == phi &&
-           next->operands.at[1]->kind == SSA_CONSTANT;
+    struct ssa_value *value = ssa_value_new(u->arena, u->function, SSA_OP, type);
+    value->op = op;
+    value->block = block;
+    value->place = u->header->place;
+    value->cannot_wrap = true;
+    ssa_add_operand(u->arena, value, counter);
+    ssa_add_operand(u->arena, value, new_constant(u, 1));
+    PUSH(u->arena, block->values, value);
+    return value;
 }
 
-/* Each PHI that is no counter becomes a copy of its last value. */
+/* Makes it for (count = 0; count < 1; count++), with nothing else in either block. */
+static void empty_loop(struct unroller *u)
+{
+    FOR_EACH (value, u->body->values) {
+        drop_operands(*value);
+        (*value)->kind = SSA_UNDEFINED;
+        (*value)->block = NULL;
+    }
+    u->header->values = u->body->values = (struct ssa_values){0};
+    struct ssa_value *counter = ssa_value_new(u->arena, u->function, SSA_PHI, SCALAR_I32);
+    counter->block = u->header;
+    counter->place = u->header->place;
+    PUSH(u->arena, u->header->values, counter);
+    struct ssa_value *next = new_op(u, u->body, OP_ADD, SCALAR_I32, counter);
+    FOR_EACH (from, u->header->predecessors)
+        ssa_add_operand(u->arena, counter, *from == u->body ? next : new_constant(u, 0));
+    u->header->condition = new_op(
+        u, u->header, u->header->successors.at[0] == u->body ? OP_LT : OP_GE, SCALAR_BOOL, counter);
+}
+
+/* Each value of the header becomes a copy of its last self. */
 static void adopt_copies(struct unroller *u)
 {
-    struct ssa_values values = {0}, results = {0};
-    FOR_EACH (at, u->header->values) {
-        struct ssa_value *value = *at, *last = in_this_round(u, value);
-        if (value->kind == SSA_PHI && !is_counter(value, u->body)) {
-            drop_operands(value);
-            value->kind = SSA_COPY;
-            ssa_add_operand(u->arena, value, last);
-            PUSH(u->arena, results, value);
-        } else
-            PUSH(u->arena, values, value);
-    }
+    empty_loop(u);
     FOR_EACH (copy, u->made) {
         (*copy)->id = u->function->values.count;
         PUSH(u->arena, u->function->values, *copy);
         FOR_EACH (operand, (*copy)->operands)
             PUSH(u->arena, (*operand)->users, *copy);
         if ((*copy)->block)
-            PUSH(u->arena, values, *copy);
+            PUSH(u->arena, u->header->values, *copy);
     }
-    FOR_EACH (result, results)
-        PUSH(u->arena, values, *result);
-    u->header->values = values;
-    drop_unused(u->body);
+    for (int v = 0; v < u->originals.count; v++) {
+        struct ssa_value *value = u->originals.at[v];
+        drop_operands(value);
+        value->kind = SSA_COPY;
+        value->is_subscript = false;
+        ssa_add_operand(u->arena, value, u->copies.at[v]);
+        PUSH(u->arena, u->header->values, value);
+    }
 }
 
 static bool only_computes_integers(const struct ssa_block *block)
@@ -208,7 +237,8 @@ static bool only_computes_integers(const struct ssa_block *block)
         bool is_plain = value->kind == SSA_OP || value->kind == SSA_COPY ||
                         value->kind == SSA_LOAD ||
                         (value->kind == SSA_PHI && block == block->loop->header);
-        if (!is_plain || !(is_wide_integer(value) || value == block->condition))
+        if (!is_plain || value->is_simd_lane ||
+            !(is_wide_integer(value) || value == block->condition))
             return false;
     }
     return block->values.count <= MAX_VALUES;
@@ -225,18 +255,10 @@ static struct ssa_block *body_of_offset_loop(const struct ssa_loop *loop)
         body->successors.count != 1 || !only_computes_integers(header) ||
         !only_computes_integers(body))
         return NULL;
-    const struct ssa_value *test = header->condition;
-    if (test->kind != SSA_OP || test->operands.count != 2 ||
-        !is_counter(test->operands.at[0], body) || test->operands.at[1]->kind != SSA_CONSTANT)
-        return NULL;
     bool is_wanted = false;
-    FOR_EACH (value, header->values) {
-        if ((*value)->kind != SSA_PHI && *value != header->condition)
-            return NULL;
+    FOR_EACH (value, header->values)
         FOR_EACH (user, (*value)->users)
-            is_wanted |= !is_counter(*value, body) && (*user)->block->loop != loop &&
-                         feeds_address(*user, MAX_STEPS_TO_ADDRESS);
-    }
+            is_wanted |= (*user)->block->loop != loop && feeds_address(*user, MAX_STEPS_TO_ADDRESS);
     return is_wanted ? body : NULL;
 }
 

@@ -97,25 +97,82 @@ static bool *find_allocating_loops(struct arena *arena, const struct ssa_functio
     return allocates;
 }
 
+/* Whether the block only calls a function with constants, as a report of an error does. */
+static bool only_complains(const struct ssa_block *block)
+{
+    if (!block->values.count || block->predecessors.count != 1 || block->successors.count != 1)
+        return false;
+    FOR_EACH (value, block->values) {
+        if (!(*value)->is_call)
+            return false;
+        FOR_EACH (operand, (*value)->operands)
+            if ((*operand)->block)
+                return false;
+    }
+    return true;
+}
+
+static bool only_forwards(const struct ssa_block *block)
+{
+    return block->successors.count == 1 && block->successors.at[0]->id > block->id &&
+           (!block->values.count || block->values.at[block->values.count - 1]->kind == SSA_PHI);
+}
+
+/* Only a region that holds the branch, or checks these PHIs, may ignore the side that was cut. */
+static void mark_narrowed(const struct ssa_block *join, const struct ssa_block *branch)
+{
+    for (int v = 0; join && v < join->values.count; v++)
+        if (join->values.at[v]->kind == SSA_PHI && !join->values.at[v]->narrowed_by)
+            join->values.at[v]->narrowed_by = branch;
+}
+
+/* A test of an index that complains, and goes on without the short stretch that uses the index, as
+   GSL's accessors do. */
+static void cut_complaint(struct arena *arena, struct ssa_function *function,
+                          const struct ssa_block *branch)
+{
+    enum { MAX_STRETCH = 8 };
+    const struct ssa_value *test = branch->condition;
+    if (!branch->loop->parent || !test || test->kind != SSA_OP || test->op < OP_LT ||
+        test->op > OP_GE || scalar_is_float(test->operands.at[0]->type))
+        return;
+    int side = only_complains(branch->successors.at[1]);
+    struct ssa_block *from = branch->successors.at[side];
+    if (!only_complains(from))
+        return;
+    while (from->successors.at[0]->predecessors.count == 1 && only_forwards(from->successors.at[0]))
+        from = from->successors.at[0];
+    struct ssa_block *join = from->successors.at[0], *last = join;
+    while (only_forwards(last))
+        last = last->successors.at[0];
+    if (!is_plain_join(join, branch) || join == branch->successors.at[!side] ||
+        last->id <= branch->id || last->id - branch->id > MAX_STRETCH)
+        return;
+    for (int b = branch->id; b <= last->id; b++)
+        if (function->blocks.at[b]->loop != branch->loop && b != last->id)
+            return;
+    cut_edge(arena, function, from, join, from);
+    from->successors.count = 0;
+    for (int b = join->id; b <= last->id; b++)
+        mark_narrowed(function->blocks.at[b], branch);
+}
+
 void ssa_prune_branches(struct arena *arena, struct ssa_function *function)
 {
     enum { MAX_SIZE_DEPTH = 10 };
     const bool *allocates = find_allocating_loops(arena, function);
     for (int b = 0, count = function->blocks.count; b < count; b++) {
         struct ssa_block *block = function->blocks.at[b];
+        cut_complaint(arena, function, block);
         int zero_side;
         const struct ssa_value *tested = tested_value(block, &zero_side);
         if (!tested)
             continue;
-        /* The library sets empty containers apart.  Only a region that tests for that, or lies
-           wholly on the other side, may ignore them. */
+        /* The library sets empty containers apart. */
         if (block->is_in_library && scalar_bytes(tested->type) == 8 &&
             (!block->loop->parent ||
              (allocates[block->loop->id] && is_invariant(tested, MAX_SIZE_DEPTH)))) {
-            const struct ssa_block *join = cut_side(arena, function, block, zero_side);
-            for (int v = 0; join && v < join->values.count; v++)
-                if (join->values.at[v]->kind == SSA_PHI && !join->values.at[v]->narrowed_by)
-                    join->values.at[v]->narrowed_by = block;
+            mark_narrowed(cut_side(arena, function, block, zero_side), block);
             continue;
         }
         /* gfortran asks again before each assignment whether an array has been allocated. */

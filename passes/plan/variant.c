@@ -49,8 +49,9 @@ static const struct node *if_short(const struct node *general, const struct node
                : rest;
 }
 
-/* The size, if any, by which the tile's loads step from lane to lane. */
-static struct symbol *lane_stride(struct arena *arena, const struct tile *tile)
+/* The size, if any, by which the tile's loads step from lane to lane; it counts elements or bytes.
+   `unit` gets its value for one element. */
+static struct symbol *lane_stride(struct arena *arena, const struct tile *tile, int *unit)
 {
     FOR_EACH (statement, tile->statements) {
         struct accesses accesses = statement_accesses(arena, *statement);
@@ -58,10 +59,12 @@ static struct symbol *lane_stride(struct arena *arena, const struct tile *tile)
             const struct poly *stride =
                 (*access)->address ? poly_coefficient((*access)->address, tile->lane.counter)
                                    : NULL;
-            if (stride && stride->count == 1 && stride->at->degree == 1 &&
-                stride->at->coefficient == scalar_bytes((*access)->tensor->type) &&
-                poly_estimate(stride) <= 4.0 * (double)stride->at->coefficient &&
-                !poly_varies(stride))
+            int bytes = scalar_bytes((*access)->tensor->type);
+            if (!stride || stride->count != 1 || stride->at->degree != 1 || poly_varies(stride) ||
+                poly_estimate(stride) > 4.0 * bytes)
+                continue;
+            *unit = stride->at->coefficient == 1 ? bytes : 1;
+            if (*unit * stride->at->coefficient == bytes)
                 return stride->at->factor[0];
         }
     }
@@ -158,9 +161,10 @@ static const struct node *tile_variants(struct arena *arena, const struct node *
     const struct node *node = general;
     if (!tile->lane.counter || general->origin->fragment.is_cut || has_many_loops(tile))
         return node;
-    struct symbol *stride = lane_stride(arena, tile);
+    int unit;
+    struct symbol *stride = lane_stride(arena, tile, &unit);
     if (stride)
-        return if_stride(general, if_stride(general, node, stride, 2), stride, 1);
+        return if_stride(general, if_stride(general, node, stride, 2 * unit), stride, unit);
     const struct fragment *fragment = &general->origin->fragment;
     const struct poly *bytes =
         tile->row.counter || tile->blocked || fragment->fits[1] || fragment->in_strip

@@ -65,12 +65,35 @@ static const struct poly *shared_offset(const struct group *group, int hop, int6
         }
         if (is_shared)
             shared = poly_add(shared, part);
-        else if (term->coefficient % unit)
+        else if (!term->degree && term->coefficient % unit)
             shared = poly_add(
                 shared,
                 poly_term(first->arena, &(struct term){.coefficient = term->coefficient % unit}));
     }
     return shared;
+}
+
+/* A stride in bytes, as NumPy and ggml have, is taken for a whole number of elements. */
+static const struct poly *in_whole_elements(struct raising *r, const struct poly *offset,
+                                            int64_t unit)
+{
+    const struct poly *whole = poly_constant(r->arena, 0);
+    FOR_EACH (term, *offset) {
+        const struct poly *part = poly_term(r->arena, term);
+        int64_t lacking = unit / greatest_common_divisor(unit, term->coefficient);
+        int f = term->degree - 1;
+        while (f >= 0 && symbol_varies(term->factor[f]))
+            f--;
+        if (lacking > 1 && f >= 0) {
+            const struct poly *bytes = poly_symbol(r->arena, term->factor[f]);
+            const struct poly *rounded =
+                poly_scale(poly_quotient(bytes, poly_constant(r->arena, lacking)), lacking);
+            assume_equal(r, bytes, rounded, "a stride is a whole number of elements");
+            part = poly_substitute(part, term->factor[f], rounded);
+        }
+        whole = poly_add(whole, part);
+    }
+    return whole;
 }
 
 static struct walks find_walks(struct raising *r, const struct group *group, int hop, int64_t unit)
@@ -79,7 +102,8 @@ static struct walks find_walks(struct raising *r, const struct group *group, int
     struct walks walks = {0};
     FOR_EACH (member, group->members) {
         const struct poly *offset = poly_divide_exactly(
-            poly_sub((*member)->hop[hop].offset, shared), poly_constant(r->arena, unit));
+            in_whole_elements(r, poly_sub((*member)->hop[hop].offset, shared), unit),
+            poly_constant(r->arena, unit));
         if (!offset)
             refuse(r, (*member)->touch->value,
                    "'%s' is not a whole number of elements from its "

@@ -4,6 +4,8 @@
 #include "data.h"
 
 #include <array>
+#include <initializer_list>
+#include <numeric>
 
 template <int Rank> struct Strided {
     std::array<long, Rank> extent, stride;
@@ -42,6 +44,23 @@ static inline int offset_of(const Packed *tensor, int i, int j)
         stride *= tensor->extent[d];
     }
     return offset;
+}
+
+struct Listed {
+    std::array<int, 2> stride;
+    float *data;
+    float &at(std::initializer_list<int> index) const
+    {
+        return data[std::inner_product(index.begin(), index.end(), stride.begin(), 0)];
+    }
+};
+
+KERNEL void listed(int n, const Listed &a, const Listed &b, const Listed &c)
+{
+    for (int i = 0; i < n; i++)
+        for (int j = 0; j < n; j++)
+            for (int k = 0; k < n; k++)
+                c.at({i, j}) += a.at({i, k}) * b.at({k, j});
 }
 
 KERNEL void batched(const Strided<3> &a, const Strided<3> &b, const Strided<3> &c)
@@ -106,6 +125,7 @@ __attribute__((tensoropt("off"))) int main()
         batched({{2, n, n}, {n * n, n, 1}, a}, {{2, n, n}, {n * n, 1, n}, b}, {{2, n, n}, {n * n, n, 1}, c});
         apply({{n, n}, {n, 1}, a}, {{n}, {2}, b}, {{n}, {1}, c});
         row_major({{size, size}, a}, {{size, size}, b}, {{size, size}, c});
+        listed(n, {{n, 1}, a}, {{n, 1}, b}, {{1, n}, c});
         const Packed packed[] = {{{n, n}, a}, {{n, n}, b}, {{n, n}, c}};
         downward(packed, packed + 1, packed + 2);
         printf("%ld\n", outside(n % 3, n, parts, a, c));
@@ -114,5 +134,5 @@ __attribute__((tensoropt("off"))) int main()
 }
 
 /* { dg-final { same-output } } */
-/* { dg-final { scan-log {rewrote '(batched|row_major|downward|outside)': matmul} 4 } } */
+/* { dg-final { scan-log {rewrote '(listed|batched|row_major|downward|outside)': matmul} 5 } } */
 /* { dg-final { scan-log {rewrote 'apply'} } } */

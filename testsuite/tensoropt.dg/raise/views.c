@@ -19,6 +19,16 @@ KERNEL void blend_rows(int n, const float *x, float *y, long batch, long row)
                 y[b * batch + i * row + j] = y[b * batch + i * row + j] / 2 + x[b + i] * x[j];
 }
 
+typedef float loose_float __attribute__((aligned(1)));
+
+/* Strides in bytes may make elements overlap in part. */
+KERNEL void blend_bytes(int n, const float *x, char *y, long row, long column)
+{
+    for (int i = 0; i < n; i++)
+        for (int j = 0; j < n; j++)
+            *(loose_float *)(y + (i + 1) * row + j * column) = x[i] * x[j];
+}
+
 __attribute__((tensoropt("off"))) int main(void)
 {
     enum { N = 9, STRIDES = 11 };
@@ -29,9 +39,11 @@ __attribute__((tensoropt("off"))) int main(void)
         long batch = strides[s % STRIDES], row = strides[s / STRIDES % STRIDES];
         blend(N, x, y + 2 * N, batch, row, strides[s / STRIDES / STRIDES]);
         blend_rows(N, x, y + 2 * N, batch, row);
+        blend_bytes(N, x, (char *)(y + 2 * N), 4 * batch + s % 3, row + s % 4);
         SHOW(y, 64 * N * N);
     }
 }
 
 /* { dg-final { same-output } } */
-/* { dg-final { scan-log {guard: max\([^\n]*so that the rows of 'y'} 4 } } */
+/* { dg-final { scan-log {guard: max\([^\n]*so that the rows of 'y'} 5 } } */
+/* { dg-final { scan-log {a stride is a whole number of elements} } } */
