@@ -26,6 +26,30 @@ void ssa_drop_operand(struct ssa_value *user, int position)
         user->operands.at[position] = user->operands.at[position + 1];
 }
 
+void ssa_readdress(struct arena *arena, struct ssa_function *function, struct ssa_value *access,
+                   struct ssa_value *object)
+{
+    struct ssa_value *address = access->operands.at[0],
+                     *stored = access->kind == SSA_STORE ? access->operands.at[1] : NULL;
+    while (access->operands.count)
+        ssa_drop_operand(access, access->operands.count - 1);
+    ssa_add_operand(arena, access, object);
+    if (stored)
+        ssa_add_operand(arena, access, stored);
+    /* The program still uses the old address there. */
+    if (address->block && address->block != access->block)
+        ssa_keep_in_use(arena, function, address, access->block);
+}
+
+void ssa_keep_in_use(struct arena *arena, struct ssa_function *function, struct ssa_value *value,
+                     struct ssa_block *block)
+{
+    struct ssa_value *use = ssa_value_new(arena, function, SSA_COPY, value->type);
+    use->block = block;
+    ssa_add_operand(arena, use, value);
+    PUSH(arena, block->values, use);
+}
+
 bool ssa_loop_holds(const struct ssa_loop *outer, const struct ssa_loop *inner)
 {
     while (inner->depth > outer->depth)

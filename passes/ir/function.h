@@ -118,13 +118,20 @@ bool ssa_is_op(const struct ssa_value *value, enum op op);
 /* Whether `inner` is `outer`, or lies in it. */
 bool ssa_loop_holds(const struct ssa_loop *outer, const struct ssa_loop *inner);
 bool ssa_is_irreducible(const struct ssa_function *function);
+/* Makes a load or store name the variable that it reaches. */
+void ssa_readdress(struct arena *arena, struct ssa_function *function, struct ssa_value *access,
+                   struct ssa_value *object);
+/* Adds a copy of it to the block. */
+void ssa_keep_in_use(struct arena *arena, struct ssa_function *function, struct ssa_value *value,
+                     struct ssa_block *block);
 void ssa_drop_operand(struct ssa_value *user, int position);
 /* Turns some branches that are never taken, or hardly ever, into failed checks. */
 void ssa_prune_branches(struct arena *arena, struct ssa_function *function);
 /* Gives back its step to the counter of a loop with one round, which GCC has made a constant. */
 void ssa_restore_steps(struct arena *arena, struct ssa_function *function);
 void ssa_unroll_offsets(struct arena *arena, struct ssa_function *function);
-void ssa_split_structs(struct arena *arena, struct ssa_function *function);
+/* Returns whether a copy of a whole struct has gone, which may free the one that it came from. */
+bool ssa_split_structs(struct arena *arena, struct ssa_function *function);
 /* Turns the loads and stores of local scalars into copies and PHIs, which it adds. */
 void ssa_promote_locals(struct arena *arena, struct ssa_function *function);
 /* The value as the user might have written it. */

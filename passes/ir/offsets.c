@@ -6,7 +6,7 @@
    value is still defined where the program defines it. */
 #include "passes/ir/function.h"
 
-enum { MAX_ROUNDS = 8, MAX_VALUES = 48, MAX_STEPS_TO_ADDRESS = 8 };
+enum { MAX_ROUNDS = 8, MAX_VALUES = 48, MAX_STEPS_TO_ADDRESS = 8, MAX_OFFSET_STEPS = 6 };
 
 struct unroller {
     struct arena *arena;
@@ -47,28 +47,21 @@ struct displaced {
     int64_t offset;
 };
 
-static struct displaced as_displaced(const struct ssa_value *value)
-{
-    struct displaced sum = {value, 0};
-    for (int step = 0; step <= MAX_ROUNDS && value->is_pointer && ssa_is_op(sum.base, OP_ADD) &&
-                       is_small(sum.base->operands.at[1]);
-         step++)
-        sum = (struct displaced){sum.base->operands.at[0],
-                                 sum.offset + sum.base->operands.at[1]->constant.integer};
-    return is_small(value) ? (struct displaced){NULL, value->constant.integer} : sum;
-}
+static struct displaced as_displaced(const struct ssa_value *value, int room);
 
 /* Whether it has the same small value in any integer type that it may have. */
-static bool folds(const struct ssa_value *value, int64_t *result)
+static bool folds(const struct ssa_value *value, int room, int64_t *result)
 {
-    struct displaced left = as_displaced(value->operands.at[0]),
-                     right = as_displaced(value->operands.at[value->operands.count - 1]);
-    enum op op = value->kind == SSA_COPY ? OP_CONVERT : value->op;
-    if (value->kind == SSA_LOAD || left.base != right.base ||
-        (left.base && op != OP_EQ && op != OP_NE))
+    if (!room || value->kind != SSA_OP || scalar_is_float(value->type) ||
+        scalar_is_float(value->operands.at[0]->type))
+        return false;
+    struct displaced left = as_displaced(value->operands.at[0], room - 1);
+    struct displaced right =
+        value->operands.count == 2 ? as_displaced(value->operands.at[1], room - 1) : left;
+    if (left.base != right.base || (left.base && value->op != OP_EQ && value->op != OP_NE))
         return false;
     int64_t a = left.offset, b = right.offset;
-    switch (op) {
+    switch (value->op) {
     case OP_ADD: *result = a + b; break;
     case OP_SUB: *result = a - b; break;
     case OP_MUL: *result = a * b; break;
@@ -81,7 +74,29 @@ static bool folds(const struct ssa_value *value, int64_t *result)
     case OP_NE: *result = a != b; break;
     default: return false;
     }
-    return *result >= (scalar_is_signed(value->type) ? INT16_MIN : 0) && *result <= INT16_MAX;
+    return (is_wide_integer(value) || value->type == SCALAR_BOOL) &&
+           *result >= (scalar_is_signed(value->type) ? INT16_MIN : 0) && *result <= INT16_MAX;
+}
+
+static struct displaced as_displaced(const struct ssa_value *value, int room)
+{
+    struct displaced own = {value, 0};
+    if (is_small(value))
+        return (struct displaced){NULL, value->constant.integer};
+    if (room && value->kind == SSA_COPY && !value->is_simd_lane)
+        return as_displaced(value->operands.at[0], room - 1);
+    if (room && value->is_pointer && ssa_is_op(value, OP_ADD)) {
+        struct displaced step = as_displaced(value->operands.at[1],
+                                             MAX_OFFSET_STEPS < room ? MAX_OFFSET_STEPS : room - 1);
+        if (step.base)
+            return own;
+        own = as_displaced(value->operands.at[0], room - 1);
+        return (struct displaced){own.base, own.offset + step.offset};
+    }
+    int64_t number;
+    return folds(value, MAX_OFFSET_STEPS < room ? MAX_OFFSET_STEPS : room, &number)
+               ? (struct displaced){NULL, number}
+               : own;
 }
 
 static struct ssa_value *in_this_round(const struct unroller *u, struct ssa_value *value)
@@ -116,7 +131,7 @@ static void copy_value(struct unroller *u, struct ssa_value *model)
     FOR_EACH (operand, model->operands)
         PUSH(u->arena, copy->operands, in_this_round(u, *operand));
     int64_t number;
-    if (folds(copy, &number))
+    if (folds(copy, MAX_ROUNDS + MAX_OFFSET_STEPS, &number))
         *copy = (struct ssa_value){
             .kind = SSA_CONSTANT, .type = model->type, .constant.integer = number};
     PUSH(u->arena, u->made, copy);
@@ -208,10 +223,26 @@ static void empty_loop(struct unroller *u)
         u, u->header, u->header->successors.at[0] == u->body ? OP_LT : OP_GE, SCALAR_BOOL, counter);
 }
 
+/* What the block takes from before the loop; the program still needs that there. */
+static void collect_inputs(struct unroller *u, const struct ssa_block *block,
+                           struct ssa_values *inputs)
+{
+    FOR_EACH (value, block->values)
+        FOR_EACH (operand, (*value)->operands)
+            if ((*operand)->block && (*operand)->block->loop != block->loop)
+                PUSH(u->arena, *inputs, *operand);
+}
+
 /* Each value of the header becomes a copy of its last self. */
 static void adopt_copies(struct unroller *u)
 {
+    struct ssa_values inputs = {0};
+    collect_inputs(u, u->header, &inputs);
+    collect_inputs(u, u->body, &inputs);
     empty_loop(u);
+    FOR_EACH (input, inputs)
+        ssa_keep_in_use(u->arena, u->function, *input, u->header);
+
     FOR_EACH (copy, u->made) {
         (*copy)->id = u->function->values.count;
         PUSH(u->arena, u->function->values, *copy);
@@ -258,7 +289,8 @@ static struct ssa_block *body_of_offset_loop(const struct ssa_loop *loop)
     bool is_wanted = false;
     FOR_EACH (value, header->values)
         FOR_EACH (user, (*value)->users)
-            is_wanted |= (*user)->block->loop != loop && feeds_address(*user, MAX_STEPS_TO_ADDRESS);
+            is_wanted |= (*value)->kind == SSA_PHI && (*user)->block->loop != loop &&
+                         feeds_address(*user, MAX_STEPS_TO_ADDRESS);
     return is_wanted ? body : NULL;
 }
 

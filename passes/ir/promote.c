@@ -4,10 +4,17 @@
        std::max(sum, 0.0f)  is  tmp = 0.0f; p = sum < tmp ? &tmp : &sum; *p
 
    A load through such a choice becomes a choice between loads, and then each load of a variable
-   becomes a copy of what was stored there. */
+   becomes a copy of what was stored there.  That may show where another load goes, as when a lambda
+   captures by reference, so it is done again. */
 #include "passes/ir/function.h"
 
-enum { MAX_BLOCKS_BETWEEN = 16, MAX_NESTING = 6, STEP_BUDGET = 4000000 };
+enum {
+    MAX_BLOCKS_BETWEEN = 16,
+    MAX_NESTING = 6,
+    MAX_COPIES = 12,
+    MAX_ROUNDS = 6,
+    STEP_BUDGET = 4000000
+};
 
 struct promoter {
     struct arena *arena;
@@ -56,6 +63,16 @@ static bool is_only_read(const struct ssa_value *pointer, int room)
     return true;
 }
 
+static bool is_dead(const struct ssa_value *value, int room)
+{
+    if (!room || !(is_join(value) || value->kind == SSA_COPY))
+        return false;
+    FOR_EACH (user, value->users)
+        if (!is_dead(*user, room - 1))
+            return false;
+    return true;
+}
+
 static bool is_direct_use(const struct ssa_value *object, const struct ssa_value *user)
 {
     return user->kind == SSA_LOAD || user->kind == SSA_DEATH ||
@@ -68,7 +85,8 @@ static bool is_unshared(const struct ssa_value *object)
     if (object->kind != SSA_OBJECT || !object->is_local)
         return false;
     FOR_EACH (user, object->users)
-        if (!is_direct_use(object, *user) && !(is_join(*user) && is_only_read(*user, MAX_NESTING)))
+        if (!is_direct_use(object, *user) && !is_dead(*user, MAX_COPIES) &&
+            !(is_join(*user) && is_only_read(*user, MAX_NESTING)))
             return false;
     return true;
 }
@@ -159,14 +177,6 @@ static void load_through_choice(struct promoter *p, struct ssa_value *load)
         make_copy(p, load, chosen);
 }
 
-static bool is_dead(const struct ssa_value *value)
-{
-    FOR_EACH (user, value->users)
-        if (!is_join(*user) || !is_dead(*user))
-            return false;
-    return is_join(value);
-}
-
 /* One of its loads or stores, if each is of the whole of it, and it is worth promoting. */
 static const struct ssa_value *typical_access(const struct ssa_value *object)
 {
@@ -178,7 +188,7 @@ static const struct ssa_value *typical_access(const struct ssa_value *object)
         const struct ssa_value *user = *at;
         bool is_access = user->kind == SSA_LOAD || user->kind == SSA_STORE;
         if (is_access ? user->type != object->held_type
-                      : !is_direct_use(object, user) && !is_dead(user))
+                      : !is_direct_use(object, user) && !is_dead(user, MAX_COPIES))
             return NULL;
         access = is_access ? user : access;
         matters |= user->block->loop->parent != NULL;
@@ -303,20 +313,46 @@ static void promote(struct promoter *p, struct ssa_value *object, const struct s
     arena_free(&scratch);
 }
 
+static void address_directly(struct promoter *p, struct ssa_value *access)
+{
+    struct ssa_value *object = access->operands.at[0];
+    for (int step = 0; step < MAX_COPIES && object->kind == SSA_COPY; step++)
+        object = object->operands.at[0];
+    if (object != access->operands.at[0] && object->kind == SSA_OBJECT && object->is_local &&
+        object->is_scalar)
+        ssa_readdress(p->arena, p->function, access, object);
+}
+
+/* Returns whether another round may find more. */
+static bool promote_all(struct promoter *p)
+{
+    struct ssa_function *function = p->function;
+    ssa_unroll_offsets(p->arena, function);
+    bool is_promising = ssa_split_structs(p->arena, function);
+    int count = function->values.count;
+    for (int v = 0; v < count; v++) {
+        struct ssa_value *value = function->values.at[v];
+        if (value->kind == SSA_LOAD || value->kind == SSA_STORE)
+            address_directly(p, value);
+        if (value->kind == SSA_LOAD)
+            load_through_choice(p, value);
+    }
+
+    for (int v = 0; v < count && p->steps < STEP_BUDGET; v++) {
+        const struct ssa_value *access = typical_access(function->values.at[v]);
+        if (access)
+            promote(p, function->values.at[v], access);
+        is_promising |= access && access->is_pointer;
+    }
+    return is_promising;
+}
+
 void ssa_promote_locals(struct arena *arena, struct ssa_function *function)
 {
     struct promoter p = {.arena = arena, .function = function};
     if (ssa_is_irreducible(function))
         return;
-    ssa_unroll_offsets(arena, function);
-    ssa_split_structs(arena, function);
-    int count = function->values.count;
-    for (int v = 0; v < count; v++)
-        if (function->values.at[v]->kind == SSA_LOAD)
-            load_through_choice(&p, function->values.at[v]);
-    for (int v = 0; v < count && p.steps < STEP_BUDGET; v++) {
-        const struct ssa_value *access = typical_access(function->values.at[v]);
-        if (access)
-            promote(&p, function->values.at[v], access);
-    }
+
+    for (int round = 1; promote_all(&p) && round < MAX_ROUNDS;)
+        round++;
 }

@@ -37,10 +37,7 @@ static void cut_edge(struct arena *arena, struct ssa_function *function, struct 
         if (phi->kind != SSA_PHI)
             break;
         struct ssa_value *lost = phi->operands.at[p];
-        struct ssa_value *use = ssa_value_new(arena, function, SSA_COPY, lost->type);
-        use->block = dead_end;
-        ssa_add_operand(arena, use, lost);
-        PUSH(arena, dead_end->values, use);
+        ssa_keep_in_use(arena, function, lost, dead_end);
         ssa_drop_operand(phi, p);
         PUSH(arena, lost->users, phi); /* a pointer may still flow this way */
     }

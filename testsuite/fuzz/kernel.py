@@ -14,6 +14,7 @@ class Array:
     shape: list
     form: str = "flat"  # or "pitched", "vla", "rows"
     pitch: str = ""  # of a row, in elements
+    accessor: str = ""  # a macro of trials.h that a flat matrix is reached through
     is_temporary: bool = False
     is_written: bool = False
     is_dominant: bool = False  # has a large diagonal, so that a solve stays finite
@@ -21,6 +22,8 @@ class Array:
     def at(self, *index):
         if self.form in ("vla", "rows"):
             return self.name + "".join(f"[{i}]" for i in index)
+        if self.accessor:
+            return f"{self.accessor}({self.name}, {self.pitch}, {index[0]}, {index[1]})"
         offset = index[0]
         for extent, i in zip([*self.shape[1:-1], self.pitch], index[1:]):
             offset = f"{group(offset)} * {group(extent)} + {i}"
@@ -58,6 +61,7 @@ class Kernel:
         self.home = c.rarely("home", 25, "arguments", "struct", "globals")
         self.real = c.pick("real", ["float", "double"])
         self.is_restrict = self.home == "arguments" and c.chance("restrict", 10)
+        self.accessor_percent = 70 * c.chance("accessors", 15)
         self.has_threads = c.chance("threads", 12)
         self.hoists = not self.has_threads and c.chance("declared at the top", 15)
         self.has_hazards = not self.has_threads and c.chance("hazards", 10)
@@ -86,6 +90,9 @@ class Kernel:
         elif array.form == "rows" and len(shape) > 2 or (
                 array.form == "vla" and self.home != "arguments"):
             array.form = "flat"
+        if len(shape) == 2 and not plain and not self.has_threads:
+            array.accessor = self.choose.rarely("accessor", self.accessor_percent, "", "BY_BYTES",
+                                                "BY_LOOP", "BY_CLOSURE", "BY_CHECK")
         self.arrays.append(array)
         return array
 

@@ -33,6 +33,11 @@ static struct program programs[MAX_PROGRAMS];
 static int program_count;
 static bool allows_rounding;
 
+long hidden(long value)
+{
+    return value;
+}
+
 void opaque(long value)
 {
     watched = watched * 5 + (unsigned)value;

@@ -48,6 +48,49 @@ void try_program(const struct program *program);
 
 #define KERNEL static __attribute__((noipa))
 
+/* Ways in which libraries reach a[i * pitch + j]. */
+#define BY_BYTES(a, pitch, i, j)                                                                   \
+    ((__typeof__(*(a)) *)((char *)(a) + (i)*hidden((pitch) * sizeof *(a))))[j]
+#define BY_LOOP(a, pitch, i, j) (a)[offset_by_loop(i, j, pitch)]
+#define BY_CLOSURE(a, pitch, i, j) (a)[offset_by_closure(i, j, pitch)]
+#define BY_CHECK(a, pitch, i, j) (a)[offset_by_check(i, j, pitch)]
+#define INLINE static inline __attribute__((always_inline))
+
+__attribute__((const)) long hidden(long value);
+
+INLINE long offset_by_loop(long i, long j, long pitch)
+{
+    long index[] = {i, j}, stride[] = {pitch, 1}, offset = 0;
+    for (int d = 0; d < 2; d++)
+        offset += index[d] * stride[d];
+    return offset;
+}
+
+struct closure {
+    const long *parts[2];
+    long pitch;
+};
+
+/* The loop keeps GCC from taking the closure apart before the plugin sees it. */
+INLINE long offset_by_closure(long i, long j, long pitch)
+{
+    struct closure made = {{&i, &j}, pitch}, copy = made;
+    long offset = 0;
+    for (const long **part = copy.parts; part != copy.parts + 2; part++)
+        offset = offset * copy.pitch + **part;
+    return offset;
+}
+
+INLINE long offset_by_check(long i, long j, long pitch)
+{
+    enum { MOST_ROWS = 60 };
+    if (i >= MOST_ROWS) {
+        opaque(MOST_ROWS);
+        return j;
+    }
+    return i * pitch + j;
+}
+
 #ifdef REFERENCE
 #define SIDE(name) name##_reference
 #else
