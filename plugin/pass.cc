@@ -4,12 +4,22 @@
 #include "plugin/read.h"
 #include "plugin/write.h"
 
+/* Thunks and lowered exceptions can come with stale loops, and with no dominators. */
+static void repair_loops()
+{
+    bool had_dominators = dom_info_available_p(CDI_DOMINATORS);
+    calculate_dominance_info(CDI_DOMINATORS);
+    fix_loop_structure(NULL);
+    if (!had_dominators)
+        free_dominance_info(CDI_DOMINATORS);
+}
+
 static unsigned optimize_loops(function *fun)
 {
     struct arena arena = {};
     struct outcome outcome = {};
     if (loops_state_satisfies_p(LOOPS_NEED_FIXUP))
-        fix_loop_structure(NULL);
+        repair_loops();
     if (struct reading *reading = read_function(&arena, fun)) {
         if (dump_file)
             fprintf(dump_file, "%s\n", raising_text(&arena, reading->function));

@@ -79,6 +79,7 @@ static void define(tree function, const struct kernel *kernel, const struct read
     update_max_bb_count();
     loops_state_set(LOOPS_NEED_FIXUP);
     update_ssa(TODO_update_ssa);
+    calculate_dominance_info(CDI_DOMINATORS);
     fix_loop_structure(NULL);
     free_dominance_info(CDI_DOMINATORS);
     cgraph_node::add_new_function(function, true);
