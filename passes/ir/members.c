@@ -36,7 +36,6 @@ static bool follow(struct survey *survey, const struct ssa_value *address, int64
     FOR_EACH (at, address->users) {
         struct ssa_value *user = *at;
         const struct ssa_value *second = user->operands.count > 1 ? user->operands.at[1] : NULL;
-
         if (user->kind == SSA_LOAD || (user->kind == SSA_STORE && second != address))
             PUSH(survey->arena, survey->accesses, ((struct member_use){user, offset}));
         else if (user->kind == SSA_MOVE && second != address &&
@@ -82,16 +81,22 @@ static int64_t bytes_in_fill(struct member_use fill, struct member_use member)
     return shared > 0 ? shared : 0;
 }
 
-/* A destructor frees members that nothing loads, and so that no fill would be seen to bring. */
+/* Each must bring whole members, and at least one, so that its source is still seen to be read.  A
+   destructor frees members that nothing loads, and which no fill would be seen to bring. */
 static bool can_part_fills(const struct survey *survey, struct member_uses members)
 {
     FOR_EACH (fill, survey->fills) {
         if ((uint64_t)fill->offset > INT32_MAX ||
             (uint64_t)fill->access->operands.at[2]->constant.integer > INT32_MAX)
             return false;
-        FOR_EACH (member, members)
+        int64_t bytes = 0;
+        FOR_EACH (member, members) {
             if (bytes_in_fill(*fill, *member) % scalar_bytes(member->access->type))
                 return false;
+            bytes += bytes_in_fill(*fill, *member);
+        }
+        if (!bytes)
+            return false;
         FOR_EACH (end, survey->ends)
             if ((*end)->only_releases)
                 return false;

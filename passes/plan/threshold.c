@@ -1,5 +1,6 @@
 #include "passes/plan/threshold.h"
 
+#include "passes/raise/algebra.h"
 #include "passes/plan/cost.h"
 #include "passes/plan/summary.h"
 #include "passes/plan/tile.h"
@@ -183,6 +184,29 @@ static bool have_like_lanes(const struct tile *a, const struct tile *b)
            poly_equal(length_of(a->lane.range), length_of(b->lane.range));
 }
 
+/* A tile's bounds may hold the height of a strip, which has no value until the guard has passed. */
+static struct polys known_at_entry(const struct fragment *whole, struct polys sizes)
+{
+    struct arena *arena = whole->planner->arena;
+    struct symbols given = {0};
+    FOR_EACH (member, whole->members) {
+        struct polys domain = statement_domain(arena, member->statement);
+        FOR_EACH (constraint, domain)
+            poly_collect_symbols(*constraint, &given);
+    }
+    struct polys known = {0};
+    FOR_EACH (size, sizes) {
+        struct symbols used = {0};
+        poly_collect_symbols(*size, &used);
+        bool is_known = true;
+        FOR_EACH (symbol, used)
+            is_known &= (*symbol)->kind != SYMBOL_LOCAL || symbols_hold(given, *symbol);
+        if (is_known)
+            PUSH(arena, known, *size);
+    }
+    return known;
+}
+
 struct polys worthwhile_sizes(const struct fragment *whole, const struct node *source,
                               const struct node *root)
 {
@@ -199,5 +223,5 @@ struct polys worthwhile_sizes(const struct fragment *whole, const struct node *s
     if (root->kind != NODE_CHOICE && !whole->planner->region->is_ragged &&
         (stands_for_all || whole->planner->region->nest_count == 1))
         add_tile_sizes(arena, heaviest, &sizes);
-    return sizes;
+    return known_at_entry(whole, sizes);
 }

@@ -31,7 +31,8 @@ FLAG_SETS = [f"-O2 {EXACT} {FORCE}", f"-O1 {EXACT} {VERSIONS} -g -fchecking=2", 
              f"-O2 {EXACT}", f"-O3 {EXACT} {VERSIONS}", f"-O2 -march=native {FORCE}",
              f"-O1 {EXACT} {FORCE} -fopenmp {OPTION}parallel", f"-O2 {EXACT} -fno-math-errno -fPIC",
              f"-O2 -march=native -ffast-math {VERSIONS}", f"-Os {EXACT} {FORCE} -fwrapv",
-             f"-O1 -mno-avx {VERSIONS}", f"-O1 {EXACT} {FORCE} -fopenmp", f"-O1 {EXACT} {VERSIONS}"]
+             f"-O1 -mno-avx {VERSIONS}", f"-O1 {EXACT} {FORCE} -fopenmp", f"-O1 {EXACT} {VERSIONS}",
+             "-O3 -march=native", "-O2", "-Ofast -march=native"]
 MOST_FRAME_BYTES = 3840  # the rest of 4 KiB is for the call
 ENVIRONMENT = {"OMP_NUM_THREADS": "3", "OMP_WAIT_POLICY": "passive", "MALLOC_PERTURB_": "165"}
 
